@@ -1,0 +1,21 @@
+"""Progress bars for long work."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+QUIET_SECONDS = 2.0
+
+
+def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    """Yield `items`, with a bar once they have taken a while: in a terminal or notebook, never in a pipe."""
+    remaining, start = iter(items), time.monotonic()
+    for done, item in enumerate(remaining, 1):
+        yield item
+        if time.monotonic() - start > QUIET_SECONDS and ("ipykernel" in sys.modules or sys.stderr.isatty()):
+            from tqdm import tqdm
+
+            yield from tqdm(remaining, desc=label, total=total, initial=done, leave=False)
