@@ -1,0 +1,1 @@
+"""The public functions: unwrap, fit, wrap."""

@@ -1,0 +1,132 @@
+"""`pca` and `list_methods`."""
+
+from typing import Any
+
+import numpy as np
+
+from pcamethods_py.containers import Table, unwrap
+from pcamethods_py.errors import choose, listed, warn
+from pcamethods_py.methods import METHODS
+from pcamethods_py.model import Model, Spec, fit_model
+from pcamethods_py.result.completion import Completion
+from pcamethods_py.result.pca import PcaRes
+
+
+def pca(
+    data: Any,
+    method: str | None = None,
+    n_pcs: int = 2,
+    *,
+    scale: Any = "none",
+    center: Any = True,
+    cv: str | None = None,
+    subset: Any = None,
+    seed: int = 0,
+    layer: str | None = None,
+    dim: Any = None,
+    weights: Any = None,
+    var_limit: float | None = None,
+    max_missing: float | None = None,
+    missing_values: Any = None,
+    **method_options: Any,
+) -> PcaRes:
+    """Principal component analysis of data that may have gaps.
+
+    Parameters
+    ----------
+    data
+        Samples x variables: an ndarray, masked array, DataFrame, AnnData, xarray DataArray, or a sparse, Dask,
+        HDF5, Zarr or CuPy array. NaN, ``pd.NA`` and masked cells are gaps. It is never modified.
+    method
+        One of `list_methods`; case and underscores are ignored. The default is ``"svd"`` for complete data
+        and ``"vbpca"`` otherwise.
+    n_pcs
+        The number of components.
+    scale
+        ``"none"``, ``"uv"`` (unit variance), ``"pareto"``, ``"vector"`` (unit norm), or a divisor a variable.
+    center
+        Whether to subtract each variable's mean, or the values to subtract.
+    cv
+        ``"q2"`` also cross-validates the fit, as `q2` does.
+    subset
+        The variables to use: names, positions from 0, or a mask. The result holds only those.
+    seed
+        For the methods that draw at random. The global generator is not touched.
+    layer
+        The layer of an AnnData to use instead of X.
+    dim
+        The dimension of a DataArray that holds the samples.
+    weights
+        A factor a variable, applied after scaling, such as the root of the cosine of the latitude.
+    var_limit
+        Take the fewest components that explain this share of the variance, instead of `n_pcs`.
+    max_missing
+        Leave out the variables with more than this share of gaps. Their observed cells are kept.
+    missing_values
+        A number, or several, that stand for a gap, such as 0.
+    **method_options
+        The method's own, such as ``max_steps`` and ``threshold``.
+
+    Returns
+    -------
+    PcaRes
+        Scores, loadings, R² and the completed data.
+
+    References
+    ----------
+    Stacklies, Redestig, Scholz, Walther and Selbig (2007), Bioinformatics 23:1164.
+
+    Examples
+    --------
+    >>> import pcamethods_py as pm
+    >>> res = pm.pca(pm.datasets.metabolite_data().T, n_pcs=5)
+    >>> res.scores.shape, int(res.complete_obs.isna().sum().sum())
+    ((52, 5), 0)
+    """
+    table = unwrap(data, layer=layer, dim=dim, weights=weights, subset=subset, missing_values=missing_values)
+    spec = Spec(
+        method,
+        n_pcs,
+        table.per_variable("scale", scale),
+        table.per_variable("center", center),
+        seed,
+        method_options,
+        table.weights,
+        max_missing=max_missing,
+        var_limit=var_limit,
+    )
+    model = fit_table(table, spec)
+    return PcaRes(model, Completion(table, model.fill, model.n_missing > 0))
+
+
+def fit_table(table: Table, spec: Spec) -> Model:
+    """Fit a table's numbers, and name in one warning the rows and variables that had to be left out."""
+    model = fit_model(table.values, spec, table.names)
+    left_out = ~model.used if spec.variables is None else ~model.used & spec.variables
+    if table.container.empty_variables_are_expected():
+        left_out[:] = False
+    kind = "empty" if spec.max_missing is None else "empty or too gappy"
+    sides = {
+        "empty samples": table.samples[np.isnan(model.scores[:, 0])],
+        f"{kind} variables": table.variables[left_out],
+    }
+    if found := [
+        f"{side} ({len(names)}): {listed(list(names))}" for side, names in sides.items() if len(names)
+    ]:
+        warn(f"Left out of the fit, so that their gaps stay NaN: {'; '.join(found)}.")
+    return model
+
+
+def list_methods(which: str = "all") -> list[str]:
+    """The names of the PCA methods: ``"all"``, or the ``"linear"`` or ``"nonlinear"`` ones.
+
+    Examples
+    --------
+    >>> import pcamethods_py as pm
+    >>> "bpca" in pm.list_methods("linear")
+    True
+    """
+    which = choose("which", which, ("all", "linear", "nonlinear"))
+    return [
+        name for name, method in METHODS.items() if which == "all" or method.linear == (which == "linear")
+    ]

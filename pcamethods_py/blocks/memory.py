@@ -1,0 +1,30 @@
+"""Refusing work that cannot fit in memory, before anything is allocated for it."""
+
+from pathlib import Path
+
+_ALWAYS_FITS = 2**27
+_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def available() -> int:
+    """The bytes that this process may still take, by the machine's, the container's and its own limits."""
+    import psutil
+
+    process = psutil.Process()
+    used, room = process.memory_info(), [psutil.virtual_memory().available]
+    if (
+        hasattr(psutil, "RLIMIT_AS")
+        and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY
+    ):
+        room.append(limit - used.vms)
+    if _CGROUP_LIMIT.is_file() and (text := _CGROUP_LIMIT.read_text().strip()).isdigit():
+        room.append(int(text) - used.rss)
+    return max(min(room), 0)
+
+
+def require_memory(n_bytes: float, work: str, way_out: str) -> None:
+    """Raise MemoryError, with the estimate and the way out, if `work` needs more than there is."""
+    if n_bytes > _ALWAYS_FITS and n_bytes > (room := available()):
+        raise MemoryError(
+            f"{work} needs about {n_bytes / 1e9:.2f} GB, and {room / 1e9:.2f} GB is free. {way_out}"
+        )

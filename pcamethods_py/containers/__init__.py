@@ -1,0 +1,61 @@
+"""Labels come off on the way in and go back on the way out. Storage is not known here."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pcamethods_py.blocks import storage
+from pcamethods_py.containers import annotated, arrays, frames, gridded
+from pcamethods_py.containers.table import Container, Table
+from pcamethods_py.errors import DataError
+
+__all__ = ["Container", "Table", "unwrap"]
+
+
+def _is(data: Any, module: str, name: str) -> bool:
+    """Without importing `module`: if it is not loaded, `data` is none of its."""
+    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))
+
+
+def unwrap(
+    data: Any,
+    *,
+    layer: str | None = None,
+    dim: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    missing_values: Any = None,
+) -> Table:
+    """The numbers and the labels of any supported container. The numbers may still be the caller's own."""
+    is_annotated, is_gridded = _is(data, "anndata", "AnnData"), _is(data, "xarray", "DataArray")
+    if layer is not None and not is_annotated:
+        raise TypeError(f"layer= is for AnnData, but the data is a {type(data).__name__}.")
+    if dim is not None and not is_gridded:
+        raise TypeError(f"dim= is for an xarray DataArray, but the data is a {type(data).__name__}.")
+    if _is(data, "xarray", "Dataset"):
+        raise TypeError(
+            f"Pass one variable of the Dataset, as in data[name]. It has: {list(data.data_vars)}."
+        )
+    if is_annotated:
+        table = annotated.unwrap(data, layer, subset)
+    elif is_gridded:
+        table = gridded.unwrap(data, dim, subset, weights)
+    elif _is(data, "pandas", "DataFrame"):
+        table = frames.unwrap(data, subset, recoded=missing_values is not None)
+    else:
+        table = arrays.unwrap(data, subset)
+    if 0 in table.values.shape:
+        raise DataError(
+            f"The data is empty: {len(table.samples)} samples x {len(table.variables)} variables."
+        )
+    if weights is not None and table.weights is None:
+        table = replace(table, weights=table.per_variable("weights", weights))
+    if missing_values is not None:
+        markers = np.ravel(missing_values)
+        if markers.dtype.kind not in "fiu":
+            raise TypeError(f"missing_values must be a number or a list of numbers, not {missing_values!r}.")
+        values = storage.recode(table.values, tuple(markers.tolist()))
+        table = replace(table, values=values, private=storage.is_dense(values))
+    return table

@@ -1,0 +1,76 @@
+"""Matrices without labels: NumPy, masked, sparse, stored, Dask and CuPy arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.blocks import storage
+from pcamethods_py.containers.table import Container, Table, chosen, take_columns
+from pcamethods_py.errors import DataError
+
+
+@dataclass(frozen=True)
+class Plain(Container):
+    """An array of any storage. `kind` is "masked", a sparse class such as "csr_matrix", or "" for all others."""
+
+    kind: str = ""
+
+    def wrap(self, table: Table, values: Any) -> Any:
+        return np.ma.MaskedArray(values, mask=np.isnan(values)) if self.kind == "masked" else values
+
+    def wrap_completed(self, table: Table, values: Any) -> Any:
+        if self.kind in ("", "masked") or storage.is_lazy(values):
+            return self.wrap(table, values)
+        import scipy.sparse
+
+        return getattr(scipy.sparse, self.kind)(values)
+
+
+def numbers_of(data: Any) -> tuple[Any, Plain]:
+    """A matrix that `blocks` can read, and its way back."""
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        raise TypeError(f"The data is the text {str(data)!r}. To use a file, pass pm.read(path).")
+    values = np.asarray(data) if isinstance(data, np.matrix) or not hasattr(data, "shape") else data
+    if len(values.shape) != 2:
+        raise DataError(
+            f"The data must be 2-D, samples x variables, but has shape {tuple(values.shape)}. "
+            "Reshape it, or pass an xarray DataArray with dim=."
+        )
+    if storage.is_dask(values) and np.isnan(values.shape).any():
+        raise DataError("The Dask array's chunk sizes are unknown. Call its compute_chunk_sizes() first.")
+    if storage.is_foreign(values):
+        return values, Plain()
+    if not hasattr(values, "dtype"):
+        values = np.asarray(values)
+    if values.dtype.kind == "O":
+        values = _from_objects(np.asarray(values))
+    if values.dtype.kind not in "fiub":
+        raise DataError(f"The data must hold real numbers, but its dtype is {values.dtype}.")
+    if isinstance(values, np.ma.MaskedArray):
+        return storage.dense(values), Plain("masked")
+    return values, Plain(type(values).__name__ if storage.is_sparse(values) else "")
+
+
+def _from_objects(values: np.ndarray) -> np.ndarray:
+    numbers = pd.to_numeric(pd.Series(values.ravel()), errors="coerce").to_numpy(float, na_value=np.nan)
+    numbers = numbers.reshape(values.shape)
+    if len(stray := np.argwhere(np.isnan(numbers) & ~pd.isna(values))):
+        row, column = stray[0]
+        raise DataError(
+            f"The data must hold numbers, but has {values[row, column]!r} at row {row}, column {column}. "
+            "Write NaN for a gap."
+        )
+    return numbers.copy()
+
+
+def unwrap(data: Any, subset: Any) -> Table:
+    """Samples and variables are labelled by their positions."""
+    values, container = numbers_of(data)
+    variables: pd.Index = pd.RangeIndex(values.shape[1])
+    if subset is not None:
+        positions = chosen(subset, variables)
+        values, variables = take_columns(values, positions), variables[positions]
+    private = container.kind == "masked"
+    return Table(values, pd.RangeIndex(values.shape[0]), variables, container, named=False, private=private)

@@ -1,0 +1,96 @@
+"""pandas DataFrames."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.containers.table import Container, Table, chosen
+from pcamethods_py.errors import DataError, listed, warn
+
+_NUMBERS_AS_OBJECTS = ("floating", "integer", "mixed-integer-float", "integer-na", "decimal", "empty")
+
+
+@dataclass(frozen=True)
+class Frame(Container):
+    """A DataFrame whose columns all have one NumPy dtype."""
+
+    def wrap(self, table: Table, values: Any) -> pd.DataFrame:
+        return pd.DataFrame(values, index=table.samples, columns=table.variables, copy=False)
+
+
+@dataclass(frozen=True)
+class MixedFrame(Frame):
+    """A DataFrame with text columns, or with numbers of several or of nullable dtypes."""
+
+    columns: pd.Index  # all of them
+    numeric: np.ndarray  # which of them are variables
+    dtypes: np.ndarray  # each variable's dtype once completed, by name
+    kept: pd.DataFrame  # the columns that come back as they were: text, and whole numbers without gaps
+    kept_at: np.ndarray
+
+    def wrap_completed(self, table: Table, values: Any) -> pd.DataFrame:
+        places = np.flatnonzero(self.numeric)
+        from_values = ~np.isin(places, self.kept_at)
+        parts = [self.kept.set_axis(self.kept_at, axis=1).reset_index(drop=True)]
+        for dtype in np.unique(self.dtypes[from_values]):
+            group = from_values & (self.dtypes == dtype)
+            parts.append(pd.DataFrame(values[:, group], columns=places[group], copy=False).astype(dtype))
+        whole = pd.concat(parts, axis=1).sort_index(axis=1)
+        whole.index, whole.columns = table.samples, self.columns
+        return whole
+
+    def samples_table(self, table: Table) -> pd.DataFrame:
+        return self.kept
+
+
+def _holds_numbers(data: pd.DataFrame, dtypes: np.ndarray) -> np.ndarray:
+    numeric = np.array(
+        [dtype.kind in "fiu" and not isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes]
+    )
+    for position in np.flatnonzero(~numeric):
+        column = data.iloc[:, position]
+        if column.dtype.kind == "c":
+            raise DataError(f"Column {column.name!r} holds complex numbers; a PCA needs real ones.")
+        if column.dtype == object:
+            numeric[position] = pd.api.types.infer_dtype(column.dropna()) in _NUMBERS_AS_OBJECTS
+    return numeric
+
+
+def _completed_dtype(dtype: Any) -> str:
+    if dtype.kind == "f" and not isinstance(dtype, pd.SparseDtype):
+        return str(dtype)
+    return "float64" if isinstance(dtype, np.dtype | pd.SparseDtype) else "Float64"
+
+
+def unwrap(data: pd.DataFrame, subset: Any, recoded: bool) -> Table:
+    """Columns that hold no numbers stay out of the table, and are named in a warning."""
+    if subset is not None:
+        data = data.iloc[:, chosen(subset, data.columns)]
+    dtypes = data.dtypes.to_numpy()
+    named = not data.columns.equals(pd.RangeIndex(data.shape[1]))
+    if data.empty or (isinstance(dtypes[0], np.dtype) and dtypes[0].kind in "fiub" and len(set(dtypes)) == 1):
+        return Table(data.to_numpy(), data.index, data.columns, Frame(), named)
+    numeric = _holds_numbers(data, dtypes)
+    if not numeric.any():
+        raise DataError(
+            f"No column holds numbers only: {listed(list(data.columns))}. "
+            "Convert them with pandas.to_numeric, or read the file with pm.read."
+        )
+    if not numeric.all():
+        warn(
+            "Columns that do not hold numbers are left out of the fit and kept in complete_obs: "
+            f"{listed(list(data.columns[~numeric]), most=10)}."
+        )
+    numbers = data.iloc[:, numeric]
+    if any(dtype.kind == "O" for dtype in dtypes[numeric]):
+        numbers = numbers.where(numbers.notna(), np.nan)
+    values = np.require(numbers.to_numpy(np.float64, na_value=np.nan), requirements="W")
+    whole = np.array([dtype.kind in "iu" and not recoded for dtype in dtypes[numeric]])
+    kept = ~numeric
+    kept[np.flatnonzero(numeric)[whole]] = ~np.isnan(values[:, whole]).any(axis=0)
+    names = {dtype: _completed_dtype(dtype) for dtype in set(dtypes[numeric])}
+    completed = np.array([names[dtype] for dtype in dtypes[numeric]])
+    container = MixedFrame(data.columns, numeric, completed, data.iloc[:, kept].copy(), np.flatnonzero(kept))
+    return Table(values, data.index, numbers.columns, container, named)

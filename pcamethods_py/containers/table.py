@@ -1,0 +1,116 @@
+"""A container taken apart: its numbers, their labels, and the way back."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.blocks import assemble, storage
+from pcamethods_py.errors import DataError, listed
+
+
+@dataclass(frozen=True)
+class Container:
+    """What is needed, beside the numbers and their labels, to rebuild the caller's type."""
+
+    def wrap(self, table: "Table", values: Any) -> Any:
+        """A matrix of the table's shape, such as its residuals, in the caller's type."""
+        return values
+
+    def wrap_completed(self, table: "Table", values: Any) -> Any:
+        """The completed data in the caller's type, with whatever else the container held."""
+        return self.wrap(table, values)
+
+    def samples_table(self, table: "Table") -> pd.DataFrame:
+        """What the container knows about each sample, such as its group."""
+        return pd.DataFrame(index=table.samples)
+
+    def empty_variables_are_expected(self) -> bool:
+        """Whether a variable without any value is ordinary here, as land is on a map of the sea."""
+        return False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Samples x variables in any storage that `blocks` reads, with NaN in the gaps."""
+
+    values: Any
+    samples: pd.Index
+    variables: pd.Index
+    container: Container
+    named: bool = True  # whether the variables have names, not just positions
+    weights: np.ndarray | None = None
+    private: bool = False  # whether `values` is a copy that no caller holds
+
+    @property
+    def names(self) -> tuple[Any, Any]:
+        """The labels of both sides, for messages."""
+        return self.samples, self.variables
+
+    def detached(self) -> "Table":
+        """The table with numbers that later changes to the caller's data cannot reach."""
+        return self if self.private else replace(self, values=assemble.snapshot(self.values), private=True)
+
+    def wrap(self, values: Any) -> Any:
+        """A matrix of this shape in the caller's type."""
+        return self.container.wrap(self, values)
+
+    def wrap_completed(self, values: Any) -> Any:
+        """The completed data in the caller's type, labels and dtype."""
+        return self.container.wrap_completed(self, values)
+
+    def per_variable(self, argument: str, given: Any) -> Any:
+        """An argument with one value a variable: a Series is matched by name, anything else by position."""
+        if not isinstance(given, pd.Series):
+            return given
+        if not self.named or given.index.equals(self.variables):
+            return given.to_numpy()
+        return given.to_numpy()[positions_of(self.variables, given.index, argument)]
+
+
+def positions_of(wanted: pd.Index, present: pd.Index, owner: str) -> np.ndarray:
+    """Where each of the `wanted` names stands among those `present` in `owner`."""
+    relevant = np.flatnonzero(present.isin(wanted))
+    if not present[relevant].is_unique:
+        repeated = present[relevant][present[relevant].duplicated()].unique()
+        raise DataError(
+            f"{owner} cannot be matched by name, as these names repeat: {listed(list(repeated))}."
+        )
+    found = present[relevant].get_indexer(wanted)
+    if (found < 0).any():
+        raise DataError(f"{owner} lacks the variables {listed(list(wanted[found < 0]))}.")
+    return relevant[found]
+
+
+def chosen(subset: Any, variables: pd.Index) -> np.ndarray:
+    """The positions that `subset` picks: by names, by positions from 0, by a mask or by a slice."""
+    if isinstance(subset, slice):
+        return np.arange(len(variables))[subset]
+    picks = np.atleast_1d(subset)
+    if picks.dtype.kind == "b":
+        if picks.shape != (len(variables),):
+            raise ValueError(
+                f"subset is a mask of shape {picks.shape}, but there are {len(variables)} variables."
+            )
+        if isinstance(subset, pd.Series) and variables.isin(subset.index).all() and subset.index.is_unique:
+            picks = subset[variables].to_numpy()
+        return np.flatnonzero(picks)
+    if picks.dtype.kind not in "iu":
+        return positions_of(pd.Index(picks), variables, "For subset, the data")
+    if len(outside := picks[(picks >= len(variables)) | (picks < -len(variables))]):
+        raise ValueError(
+            f"subset holds position {outside[0]}, but positions run from 0 to {len(variables) - 1}."
+        )
+    return picks % len(variables)
+
+
+def take_columns(values: Any, positions: np.ndarray) -> Any:
+    """Some columns of a matrix in any storage."""
+    if storage.is_foreign(values):
+        xp = storage.namespace_of(values)
+        return xp.take(values, xp.asarray(positions, device=values.device), axis=1)
+    if storage.is_sparse(values):
+        return values.tocsc()[:, positions].asformat(values.format)
+    values = assemble.snapshot(values) if storage.is_lazy(values) else values
+    return (assemble.as_dask(values) if storage.is_lazy(values) else values)[:, positions]

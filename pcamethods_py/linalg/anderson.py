@@ -1,0 +1,35 @@
+"""Anderson acceleration of a fixed-point iteration (Walker and Ni 2011)."""
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+
+class Anderson:
+    """Remembers the last few rounds, and proposes the mix of them that should have the least residual."""
+
+    def __init__(self, size: int, depth: int = 6) -> None:
+        self._image_changes = np.empty((depth, size))
+        self._residual_changes = np.empty((depth, size))
+        self._gram = np.empty((depth, depth))
+        self.forget()
+
+    def forget(self) -> None:
+        """Start afresh, after a proposal has made things worse."""
+        self._rounds = 0
+        self._last: tuple[np.ndarray, np.ndarray] | None = None
+
+    def propose(self, image: np.ndarray, residual: np.ndarray) -> np.ndarray:
+        """The next point, given the map's value at this one and that value minus this point."""
+        last, self._last = self._last, (image, residual)
+        if last is None:
+            return image
+        slot = self._rounds % len(self._gram)
+        self._rounds += 1
+        used = min(self._rounds, len(self._gram))
+        changes = self._residual_changes[:used]
+        np.subtract(image, last[0], out=self._image_changes[slot])
+        np.subtract(residual, last[1], out=changes[slot])
+        self._gram[slot, :used] = self._gram[:used, slot] = changes @ changes[slot]
+        self._gram[slot, slot] *= 1 + 1e-8
+        _, mix, failed = dposv(self._gram[:used, :used], changes @ residual)
+        return image if failed else image - mix @ self._image_changes[:used]

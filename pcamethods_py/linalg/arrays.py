@@ -1,0 +1,58 @@
+"""Small operations on arrays of any array-API library."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = Any  # NumPy's, CuPy's or any other library's that follows the array API
+
+
+class LowRank(NamedTuple):
+    """The matrix ``left @ right.T``, kept as its factors."""
+
+    left: np.ndarray
+    right: np.ndarray
+
+
+def namespace(array: Array) -> Any:
+    """The library that `array` belongs to."""
+    if isinstance(array, np.ndarray):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
+
+
+def cast(array: Array, dtype: Any) -> Array:
+    """`array` in `dtype`, copied only if that changes it."""
+    return array if array.dtype == dtype else namespace(array).astype(array, dtype)
+
+
+def product(factor: Array, data: Array) -> Array:
+    """``factor @ data``, computed in the data's precision and returned in the factor's."""
+    return cast(cast(factor, data.dtype) @ data, factor.dtype)
+
+
+def column_squares(array: Array) -> Array:
+    """Each column's sum of squares."""
+    if isinstance(array, np.ndarray):
+        return np.einsum("ij,ij->j", array, array)
+    return namespace(array).sum(array * array, axis=0)
+
+
+def zeroed(values: Array, gaps: Array) -> Array:
+    """`values` with zeros in the gaps, whatever stood there. May overwrite `values`."""
+    if isinstance(values, np.ndarray):
+        # On the bit patterns: `where` branches on each cell and takes four times as long.
+        bits = values.view(f"i{values.itemsize}")
+        bits *= ~gaps
+        return values
+    xp = namespace(values)
+    return xp.where(gaps, xp.zeros_like(values[:1, :1]), values)
+
+
+def positive_signs(loadings: np.ndarray) -> np.ndarray:
+    """The signs that make each column's largest entry positive; of ties, the first."""
+    size = np.abs(loadings)
+    largest = np.argmax(size >= size.max(axis=0) * (1 - 1e-10), axis=0)
+    return np.where(loadings[largest, np.arange(loadings.shape[1])] < 0, -1.0, 1.0)

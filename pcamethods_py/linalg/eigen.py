@@ -1,0 +1,48 @@
+"""Leading eigenvectors of positive semi-definite matrices and operators."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import eigh
+
+
+def of_matrix(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` largest eigenvalues, falling, and their vectors."""
+    size = len(matrix)
+    if 8 * count <= size:
+        values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1), check_finite=False)
+        if len(values) == count:  # LAPACK's bisection can lose eigenvalues that tie
+            return values[::-1], vectors[:, ::-1]
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def extend(basis: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Orthonormal columns for what `directions` add to the orthonormal `basis`."""
+    for _ in range(2):  # the second pass removes what rounding left of the basis
+        directions = np.linalg.qr(directions - basis @ (basis.T @ directions)).Q
+    return directions
+
+
+def of_operator(
+    multiply: Callable[[np.ndarray], np.ndarray], start: np.ndarray, count: int, eps: float, max_passes: int
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """As `of_matrix`, by restarted block Lanczos, and whether it converged. `eps` is the products' precision."""
+    size, width = start.shape
+    basis = np.linalg.qr(start).Q
+    images = multiply(basis)
+    for done in range(1, max_passes + 1):
+        values, mixes = np.linalg.eigh(basis.T @ images)
+        values, mixes = values[::-1], mixes[:, ::-1]
+        vectors = basis @ mixes[:, :width]
+        residuals = images @ mixes[:, :width] - vectors * values[:width]
+        unsettled = np.linalg.norm(residuals, axis=0) > 1e-11 * values[:width] + 30 * eps * values[0]
+        converged = not unsettled[:count].any()
+        if converged or done == max_passes:
+            break
+        if basis.shape[1] + width > min(max(10 * width, 60), size):
+            kept = mixes[:, : max(width, basis.shape[1] // 3)]
+            basis, images = basis @ kept, images @ kept
+        directions = extend(basis, residuals[:, unsettled])
+        basis, images = np.hstack([basis, directions]), np.hstack([images, multiply(directions)])
+    return values[:count], vectors[:, :count], converged

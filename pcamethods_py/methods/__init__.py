@@ -1,0 +1,42 @@
+"""The PCA methods. A new one is a file here and a line in `METHODS`."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from pcamethods_py.methods import bpca, nipals, ppca, svd, svd_impute, vbpca
+from pcamethods_py.methods.base import Fit
+
+
+class Method(NamedTuple):
+    """A method, and what it can do."""
+
+    fit: Callable[..., Fit]  # (blocks, request, *, options)
+    summary: str
+    takes_gaps: bool = True
+    streams: bool = False  # works block by block on any storage; otherwise it is given NumPy blocks in memory
+    single: bool = False  # may work in float32
+    linear: bool = True
+    median: bool = False  # centres by medians
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Its options and their defaults."""
+        return _keywords(self.fit)
+
+
+@cache
+def _keywords(function: Callable[..., Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+METHODS = {
+    "svd": Method(svd.fit, "ordinary PCA of complete data", takes_gaps=False, streams=True, single=True),
+    "vbpca": Method(vbpca.fit, "variational Bayesian PCA; the default with gaps", streams=True, single=True),
+    "nipals": Method(nipals.fit, "one component at a time; for few gaps", streams=True, single=True),
+    "ppca": Method(ppca.fit, "probabilistic PCA by maximum likelihood", streams=True),
+    "bpca": Method(bpca.fit, "Bayesian PCA (Oba); loadings are not orthonormal", streams=True),
+    "svd_impute": Method(svd_impute.fit, "iterated SVD and regression (Troyanskaya)"),
+}

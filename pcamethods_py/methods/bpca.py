@@ -1,0 +1,153 @@
+"""Bayesian PCA (Oba et al. 2003, Bioinformatics 19:2088)."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from pcamethods_py.blocks import Block, Blocks, Output, Step
+from pcamethods_py.linalg import packed
+from pcamethods_py.linalg.arrays import Array, column_squares
+from pcamethods_py.linalg.gaps import GapLayout, solve_cost
+from pcamethods_py.methods import steps
+from pcamethods_py.methods.base import Fit, Request, run_em
+from pcamethods_py.methods.gaussian import LEAST_NOISE, Regressed
+from pcamethods_py.methods.leading import leading_svd
+
+_VAGUE = 1e-10  # both parameters of the gamma priors
+_CHECK_EVERY = 10
+
+
+@dataclass(frozen=True)
+class Bayesian(Regressed):
+    """The scores have a standard normal prior, so the loadings carry the data's units."""
+
+    scores_carry_units: ClassVar[bool] = False
+
+
+class _Belief(NamedTuple):
+    loadings: np.ndarray  # components x variables
+    noise: float
+    covariance: np.ndarray  # of the loadings, summed over variables, over the noise
+
+    def penalty(self) -> np.ndarray:
+        return self.noise * (np.eye(len(self.covariance)) + self.covariance)
+
+
+class _State(NamedTuple):
+    belief: _Belief
+    before: _Belief  # the last scores were inferred under this one
+    relevance: np.ndarray
+    inverse: np.ndarray  # of a complete row's normal equations
+    noises: tuple[float, ...]
+
+
+def _state(belief: _Belief, before: _Belief, spread: np.ndarray, noises: tuple[float, ...]) -> _State:
+    gram = belief.loadings @ belief.loadings.T
+    relevance = (2 * _VAGUE + belief.loadings.shape[1]) / (
+        gram.diagonal() / belief.noise + spread + 2 * _VAGUE
+    )
+    return _State(belief, before, relevance, np.linalg.inv(gram + belief.penalty()), noises)
+
+
+def _in_components(block: Block, loadings: Array, penalty: Array, noise: float) -> Output:
+    """Solve for each row's k scores. Returns the sums of E[x y'] and of E[y'y] over the gaps."""
+    xp = block.xp
+    gram = steps.observed_gram(block, loadings)
+    gram += penalty[:, None]
+    scores, moments = packed.solve_and_invert(gram, loadings @ block.values.T)
+    moments *= noise
+    moments += packed.outer(scores)
+    spans = steps.column_spans(*loadings.shape)
+    from_gaps = xp.concat(
+        [packed.apply(moments @ block.missing[:, s], loadings[:, s]) for s in spans], axis=1
+    )
+    gap_squares = xp.sum(from_gaps * loadings) + noise * block.derived(_count_gaps)
+    return Output((scores @ block.values + from_gaps, gap_squares))
+
+
+def _count_gaps(block: Block) -> float:
+    return float(block.xp.sum(block.missing))
+
+
+def _layout(block: Block) -> GapLayout:
+    return GapLayout(block.missing > 0)
+
+
+def _in_gaps(block: Block, projector: np.ndarray, precision: np.ndarray, noise: float) -> Output:
+    """The same sums. Woodbury: solve in the m missing cells, not the k components."""
+    layout = block.derived(_layout)
+    filled, covariance = layout.condition(block.values, precision)
+    fills = filled.take(layout.cells)
+    return Output(
+        (projector @ (filled.T @ filled + noise * covariance), fills @ fills + noise * covariance.trace())
+    )
+
+
+def _step(by_gaps: bool, state: _State) -> Step:
+    loadings, noise, _ = state.belief
+    if by_gaps:
+        projector = state.inverse @ loadings
+        return Step(_in_gaps, projector, np.eye(loadings.shape[1]) - loadings.T @ projector, noise)
+    penalty = packed.pack(state.belief.penalty())
+    return Step(_in_components, loadings, penalty, noise, workspace=len(penalty))
+
+
+def _update(n_rows: int, observed_squares: float, state: _State, output: Output) -> _State:
+    old, n_vars = state.belief, state.belief.loadings.shape[1]
+    cross, squares = output.sums[0] / n_rows, (observed_squares + output.sums[1]) / n_rows
+    second = (old.noise * np.eye(len(cross)) + cross @ old.loadings.T) @ state.inverse
+    inverse = np.linalg.inv(second + np.diag(state.relevance / n_rows))
+    loadings = inverse.T @ cross
+    vague = 2 * _VAGUE / n_rows
+    noise = max(float(squares - np.vdot(cross, loadings) + vague) / (n_vars + vague), LEAST_NOISE)
+    covariance = (inverse + inverse.T) * (n_vars / n_rows / 2)
+    return _state(_Belief(loadings, noise, covariance), old, covariance.diagonal(), (*state.noises, noise))
+
+
+def _settled(threshold: float, state: _State) -> bool:
+    rounds = len(state.noises) - 1
+    return (
+        rounds % _CHECK_EVERY == 0
+        and abs(np.log10(state.noises[-1] / state.noises[-1 - _CHECK_EVERY])) < threshold
+    )
+
+
+def _gaps_per_row(block: Block) -> Output:
+    return Output(rows=(block.xp.sum(block.missing, axis=1),))
+
+
+def _cheaper_in_gaps(data: Blocks, n_pcs: int) -> bool:
+    n_rows, n_vars = data.shape
+    if not data.on_host or n_vars > min(4 * n_rows, 1500):  # it forms variables x variables
+        return False
+    per_row = data.walk(Step(_gaps_per_row)).rows[0]
+    in_gaps = 3 * n_vars**2 + np.mean(solve_cost(per_row)) + n_vars**2 * (4 * n_pcs + 1500) / min(n_rows, 512)
+    return bool(in_gaps < (2 + 100 / n_rows) * n_vars * n_pcs**2 + solve_cost(n_pcs))
+
+
+def fit(data: Blocks, request: Request, *, max_steps: int = 100, threshold: float = 1e-4) -> Fit:
+    """Variational EM, until log10 of the noise moves by less than `threshold` in ten steps.
+
+    The cap of `max_steps` is part of the method, so reaching it is no cause for a warning.
+    """
+    data, n_rows, n_pcs = data.held(), data.shape[0], request.n_pcs
+    start = leading_svd(data, n_pcs)
+    variances = column_squares(start.left) / (n_rows - 1)
+    noise = max(request.n_observed / (n_rows - 1) - variances.sum(), LEAST_NOISE)
+    belief = _Belief(np.ascontiguousarray((start.right * np.sqrt(variances)).T), noise, np.eye(n_pcs))
+    state, n_iter, converged = run_em(
+        "bpca",
+        data,
+        _state(belief, belief, np.zeros(n_pcs), (noise,)),
+        partial(_step, _cheaper_in_gaps(data, n_pcs)),
+        partial(_update, n_rows, request.n_observed),
+        partial(_settled, threshold),
+        max_steps,
+    )
+    before = state.before
+    components = Bayesian(
+        state.belief.loadings.T, before.loadings.T, before.penalty(), np.eye(n_pcs), before.noise
+    )
+    return Fit(components, components.project(data), n_iter, converged)

@@ -1,0 +1,28 @@
+"""Any linear fit, turned to sorted components with orthonormal loadings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcamethods_py.blocks import Blocks
+from pcamethods_py.methods.base import Components, Projection
+
+
+@dataclass(frozen=True)
+class Rotated(Components):
+    """Another method's inference, with its scores mixed."""
+
+    inner: Components
+    mixing: np.ndarray
+
+    def project(self, data: Blocks) -> Projection:
+        scores, fill = self.inner.project(data)
+        return Projection(scores @ self.mixing, fill)
+
+
+def rotate(components: Components, scores: np.ndarray) -> Rotated:
+    """The SVD of ``scores @ loadings.T``, without forming it."""
+    assert components.loadings is not None
+    axes, triangle = np.linalg.qr(components.loadings)
+    turn = np.linalg.svd(np.linalg.qr(scores @ triangle.T, mode="r")).Vh.T
+    return Rotated(axes @ turn, components, triangle.T @ turn)

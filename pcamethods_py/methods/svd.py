@@ -1,0 +1,28 @@
+"""Ordinary PCA of complete data."""
+
+import numpy as np
+
+from pcamethods_py.blocks import Blocks
+from pcamethods_py.linalg.arrays import LowRank, column_squares
+from pcamethods_py.methods.base import Fit, Projection, Request
+from pcamethods_py.methods.gaussian import LEAST_NOISE, FilledThenProjected
+from pcamethods_py.methods.leading import leading_svd
+
+
+def fit(data: Blocks, request: Request) -> Fit:
+    """The truncated singular value decomposition."""
+    # Lanczos, on data long on both sides, passes over the blocks often enough to pay for holding them.
+    factors = leading_svd(data.held() if min(data.shape) > 1000 else data, request.n_pcs)
+    explained = np.cumsum(column_squares(factors.left)) / request.n_observed
+    return Fit(
+        components_of(factors, request.n_observed), Projection(factors.left, factors), r2_cum=explained
+    )
+
+
+def components_of(factors: LowRank, total_squares: float) -> FilledThenProjected:
+    """The Gaussian that a truncated SVD implies: the discarded variance is its noise."""
+    (n_rows, n_pcs), n_vars = factors.left.shape, len(factors.right)
+    variances = column_squares(factors.left) / n_rows
+    noise = max((total_squares / n_rows - variances.sum()) / max(n_vars - n_pcs, 1), LEAST_NOISE)
+    basis = factors.right * np.sqrt(np.maximum(variances - noise, 0))
+    return FilledThenProjected(factors.right, basis, None, np.zeros(n_vars), noise)

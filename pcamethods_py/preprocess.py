@@ -1,0 +1,165 @@
+"""Centring and scaling by the observed cells, and the survey of the data that they rest on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, Step
+from pcamethods_py.errors import DataError, choose
+from pcamethods_py.linalg.arrays import Array, LowRank, cast, column_squares, zeroed
+
+SCALES = ("none", "uv", "pareto", "vector")
+Names = tuple[Sequence[Any], Sequence[Any]]  # of rows and columns, for messages
+
+
+class Survey(NamedTuple):
+    """What one pass over the data tells."""
+
+    count: np.ndarray  # type: ignore[assignment]  # observed cells of each variable
+    mean: np.ndarray
+    squares: np.ndarray  # about the mean
+    row_count: np.ndarray
+
+    @property
+    def n_missing(self) -> int:
+        """The gaps in all."""
+        return len(self.count) * len(self.row_count) - int(self.count.sum())
+
+
+def _moments(block: Block) -> Output:
+    xp, (n_rows, n_columns) = block.xp, block.values.shape
+    values = cast(block.values, xp.float64)
+    down = xp.ones(n_rows, dtype=xp.float64, device=values.device)
+    across = xp.ones(n_columns, dtype=xp.float64, device=values.device)
+    with np.errstate(invalid="ignore", over="ignore"):  # Inf is reported by the caller
+        total = down @ values
+        if xp.any(xp.isnan(total)):
+            gaps = xp.isnan(values)
+            observed = Block(values, gaps).observed
+            count, row_count = down @ observed, observed @ across
+            deviations = zeroed(xp.asarray(values, copy=True), gaps)
+            divisor = xp.maximum(count, across)
+            mean = down @ deviations / divisor
+            deviations -= mean
+            deviations *= observed
+        else:
+            count = divisor = across * n_rows
+            row_count, mean = down * n_columns, total / n_rows
+            deviations = values - mean
+        # The correction makes a constant's mean exact, and so its deviations zero.
+        correction = down @ deviations / divisor
+        squares = column_squares(deviations) - count * correction**2
+        return Output((count, mean + correction, squares), (row_count,))
+
+
+def _pooled(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Chan's formula for the moments of two groups together."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        count, step = first[0] + second[0], second[1] - first[1]
+        share = second[0] / np.maximum(count, 1)
+        return count, first[1] + step * share, first[2] + second[2] + step**2 * first[0] * share
+
+
+def survey(data: Blocks, names: Names | None = None) -> Survey:
+    """Count and average the observed cells. Raises DataError where some are infinite."""
+    (count, mean, squares), (row_count,) = data.margins(Step(_moments), merge=_pooled)
+    if not np.isfinite(squares).all():
+        raise DataError(_describe_infinite(data, names))
+    squares = np.where(squares > count * (np.finfo(float).eps * mean / 4) ** 2, squares, 0)
+    return Survey(count, np.where(count > 0, mean, np.nan), squares, row_count)
+
+
+def _count_infinite(block: Block) -> Output:
+    infinite = block.xp.astype(block.xp.isinf(block.values), block.xp.int64)
+    return Output(rows=(block.xp.sum(infinite, axis=1), block.xp.argmax(infinite, axis=1)))
+
+
+def _describe_infinite(data: Blocks, names: Names | None) -> str:
+    counts, firsts = data.walk(Step(_count_infinite)).rows
+    if not counts.any():
+        return (
+            "The data holds values beyond 1e150, whose squares overflow. Rescale it, or mark them as missing."
+        )
+    row = int(np.flatnonzero(counts)[0])
+    rows, columns = names or (range(data.shape[0]), range(data.shape[1]))
+    return (
+        f"The data holds {counts.sum()} infinite value{'s' * int(counts.sum() > 1)}, the first at row {rows[row]}, "
+        f"column {columns[firsts[row]]}. The usual cause is log(0): set zeros to NaN before taking logs, "
+        "or pass missing_values=-np.inf."
+    )
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The methods see ``(data - center) / scale * weights / unit``, whose mean square is 1."""
+
+    center: np.ndarray
+    scale: np.ndarray
+    weights: np.ndarray
+    unit: float
+
+    def apply(self, data: Blocks, columns: Any = slice(None), single: bool = False) -> Blocks:
+        """The preprocessed blocks of `data`, which holds the variables at `columns`."""
+        factor = (self.weights / self.scale / self.unit)[columns]
+        step = Step(_standardize, PerColumn(self.center[columns]), PerColumn(factor), single)
+        return replace(data.changed(step), single=single)
+
+    def stretch(self) -> np.ndarray:
+        """What one preprocessed unit of each variable is in the data's units; 0 where it has no weight."""
+        return np.divide(
+            self.unit * self.scale, self.weights, out=np.zeros(len(self.scale)), where=self.weights > 0
+        )
+
+    def undo(self, factors: LowRank) -> LowRank:
+        """Factors of a preprocessed matrix as factors of the same matrix in the data's units."""
+        left = np.column_stack([factors.left, np.ones(len(factors.left))])
+        return LowRank(left, np.column_stack([factors.right * self.stretch()[:, None], self.center]))
+
+
+def _standardize(block: Block, center: Array, factor: Array, single: bool) -> Block:
+    xp = block.xp
+    dtype = xp.float32 if single else xp.float64
+    values = cast(block.values, dtype) - cast(center, dtype)
+    values *= cast(factor, dtype)
+    gaps = xp.isnan(values)
+    return Block(zeroed(values, gaps), gaps) if xp.any(gaps) else Block(values)
+
+
+def per_variable(argument: str, given: Any, needed: np.ndarray) -> np.ndarray:
+    """`given` as one number a variable, finite wherever it is `needed`."""
+    values = np.array(given, dtype=float)
+    if values.shape != needed.shape:
+        raise ValueError(f"{argument} has shape {values.shape}, but the data has {len(needed)} variables.")
+    if len(bad := np.flatnonzero(needed & ~np.isfinite(values))):
+        raise ValueError(f"{argument} is {values[bad[0]]} at position {bad[0]}; it must be finite.")
+    return values
+
+
+def learn_scaling(found: Survey, center: Any, scale: Any, weights: Any, used: np.ndarray) -> Scaling:
+    """The scaling that `center` and `scale` ask for. Variables that are not `used` get the centre NaN."""
+    if isinstance(center, bool | np.bool_):
+        center = found.mean if center else np.zeros(len(used))
+    center = np.where(used, per_variable("center", center, used), np.nan)
+    squares = np.where(used, found.squares + found.count * (found.mean - center) ** 2, 0)
+    if scale is None or isinstance(scale, str):
+        sd = np.sqrt(found.squares / np.maximum(found.count - 1, 1))
+        by_name = {"none": np.ones_like(sd), "uv": sd, "pareto": np.sqrt(sd), "vector": np.sqrt(squares)}
+        scale = np.where(used & (sd > 0), by_name[choose("scale", scale or "none", SCALES)], 1.0)
+    elif np.ndim(scale) == 0:
+        raise TypeError(
+            f"scale must be one of {', '.join(SCALES)}, or an array; for unit variance, scale='uv'."
+        )
+    scale = np.where(used, per_variable("scale", scale, used), 1.0)
+    weights = (
+        np.ones(len(used)) if weights is None else np.where(used, per_variable("weights", weights, used), 1.0)
+    )
+    for argument, bad in (
+        ("scale must be positive", scale <= 0),
+        ("weights must not be negative", weights < 0),
+    ):
+        if bad.any():
+            raise ValueError(f"{argument}, as it is not at position {np.argmax(bad)}.")
+    unit = np.sqrt(np.sum(squares * (weights / scale) ** 2) / max(found.count[used].sum(), 1))
+    return Scaling(center, scale, weights, float(unit))

@@ -1,0 +1,7 @@
+"""The bridge to R's pcaMethods, through rpy2: run it, check our numbers against it, and exchange results."""
+
+from pcamethods_py.r.check import CrossCheck, cross_check
+from pcamethods_py.r.fit import pca
+from pcamethods_py.r.session import versions
+
+__all__ = ["CrossCheck", "cross_check", "pca", "versions"]

@@ -1,0 +1,123 @@
+"""Our numbers beside R's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.api.pca import pca
+from pcamethods_py.blocks import assemble
+from pcamethods_py.model import method_name
+from pcamethods_py.r import fit, session
+from pcamethods_py.result.pca import PcaRes
+
+
+class Agreement(NamedTuple):
+    """How close a method must come to R, and the options under which R is exact enough to tell."""
+
+    tolerances: Mapping[str, float]
+    r_options: Mapping[str, Any] = {}
+
+
+def _all(tolerance: float) -> dict[str, float]:
+    return dict.fromkeys(("completed", "fitted", "scores", "loadings", "r2_cum"), tolerance)
+
+
+AGREEMENT = {
+    "svd": Agreement(_all(1e-9)),
+    "nipals": Agreement(_all(1e-6), {"threshold": 1e-20, "max_steps": 100_000}),
+    "ppca": Agreement({"completed": 1e-3, "r2_cum": 1e-3}, {"threshold": 1e-13, "max_steps": 20_000}),
+    "bpca": Agreement(_all(1e-6)),
+    "svd_impute": Agreement(_all(1e-6)),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class CrossCheck:
+    """Whether we and R agree. `table` has each quantity's largest difference and its tolerance."""
+
+    method: str
+    table: pd.DataFrame
+    versions: Mapping[str, str] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether every difference is within its tolerance."""
+        return bool(self.table["ok"].all())
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        peer = ", ".join(f"{name} {version}" for name, version in self.versions.items())
+        verdict = f"{self.method} {'agrees with' if self.ok else 'DIFFERS from'} {peer}"
+        return "\n".join([verdict, self.table.to_string(float_format="{:.1e}".format), *self.remarks])
+
+
+def judged(differences: Mapping[str, float], tolerances: Mapping[str, float]) -> pd.DataFrame:
+    """The table of a `CrossCheck`."""
+    table = pd.DataFrame(
+        {"difference": {name: differences[name] for name in tolerances}, "tolerance": tolerances}
+    )
+    return table.assign(ok=table["difference"] <= table["tolerance"])
+
+
+def differences(ours: PcaRes, theirs: PcaRes) -> dict[str, float]:
+    """The largest differences, on the preprocessed scale and relative to the data's standard deviation there.
+
+    R's R² is worked out anew from its scores and loadings: it rounds ``svd``'s and counts filled cells in others'.
+    """
+    a, b = ours._model, theirs._model
+    rows, used = ~np.isnan(a.scores[:, 0]), a.used
+    data = assemble.in_memory(ours._data.observed())[rows][:, used]
+    scale = a.scaling.scale[used]
+    sd = np.nanstd((data - a.scaling.center[used]) / scale)
+
+    def matrix(factors: Any) -> np.ndarray:
+        return factors.left[rows] @ factors.right[used].T / scale
+
+    found = {
+        "completed": np.abs(matrix(a.fill) - matrix(b.fill))[np.isnan(data)].max(initial=0) / sd,
+        "fitted": np.abs(matrix(a.reconstruct(a.scores)) - matrix(b.reconstruct(b.scores))).max() / sd,
+    }
+    left = [
+        np.nansum((data / scale - matrix(b.reconstruct(b.scores[:, :k]))) ** 2) for k in range(ours.n_pcs + 1)
+    ]
+    found["r2_cum"] = np.abs(1 - np.array(left[1:]) / left[0] - a.r2_cum).max()
+    if a.loadings is not None and b.loadings is not None:
+        live = np.abs(ours.r2) > 1e-12  # a component that explains nothing may point anywhere
+        signs = np.where(np.sum(a.loadings * b.loadings, axis=0) < 0, -1, 1)
+        of_scores, of_loadings = (sd, 1) if a.components.scores_carry_units else (1, sd)
+        found["scores"] = np.abs(a.scores - b.scores * signs)[rows][:, live].max() / of_scores
+        found["loadings"] = np.abs(a.loadings - b.loadings * signs)[:, live].max() / of_loadings
+    return found
+
+
+def cross_check(data: Any, method: str, n_pcs: int = 2, *, seed: int = 0, **arguments: Any) -> CrossCheck:
+    """Fit `data` here and in R, and compare.
+
+    Takes the arguments of `pcamethods_py.r.pca`. R runs ``nipals`` and ``ppca`` to a tight threshold, since at its
+    default it stops short of its own answer.
+
+    Examples
+    --------
+    >>> import pcamethods_py as pm
+    >>> pm.r.cross_check(pm.datasets.metabolite_data(), "bpca", 5).ok  # doctest: +SKIP
+    True
+    """
+    name = method_name(method)
+    fit.r_method(name)
+    versions, (tolerances, r_options) = session.versions(), AGREEMENT[name]
+    ours = pca(data, name, n_pcs, seed=seed, **arguments)
+    arguments = {option: value for option, value in arguments.items() if option != "var_limit"} | dict(
+        r_options
+    )
+    theirs = fit.pca(data, name, ours.n_pcs, seed=seed, **arguments)
+    table, remarks = judged(differences(ours, theirs), tolerances), ours.remarks
+    if name == "ppca" and not table["ok"].all():
+        spread = differences(theirs, fit.pca(data, name, ours.n_pcs, seed=seed + 1, **arguments))["completed"]
+        remarks += (f"R's own fills differ by {spread:.1e} between two seeds.",)
+    return CrossCheck(name, table, versions, remarks)
