@@ -1,0 +1,162 @@
+"""The rows below a header, as numbers and annotations. Every format made of cells is read through this."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.errors import DataError
+from pcamethods_py.io.cells import NUMBER_LIKE, as_text, notation_of
+from pcamethods_py.io.grid import HEAD_CELLS, Grid, Row, first_rows
+from pcamethods_py.io.source import Options, Source
+
+
+class Block:
+    """The cells of `grid` from row `start` on, without the empty rows. The `text` columns are not parsed."""
+
+    def __init__(self, grid: Grid, options: Options, header: Row, start: int, text: Collection[int]) -> None:
+        self.grid, self.text = grid, set(text)
+        sample = grid.head[start:] or first_rows(islice(grid.rows(), start, None))
+        evidence = (cell for row in sample for j, cell in enumerate(row) if j not in self.text)
+        self.notation = notation_of(
+            islice(evidence, HEAD_CELLS), grid.separator, options.decimal, options.missing
+        )
+        width = max(map(len, [header, *sample, [""]]))
+        self.cells = grid.body(start, width, self.text, self.notation)
+        self.header = [as_text(cell) for cell in header] + [""] * (self.cells.shape[1] - len(header))
+        self._texts: dict[int, np.ndarray] = {}
+
+        # One array for the columns that came as numbers; the few others are parsed when asked for.
+        self.parsed = np.array([dtype.kind in "fiu" for dtype in self.cells.dtypes])
+        self._numbers = np.full(self.cells.shape, np.nan, order="F")
+        if self.parsed.any():
+            self._numbers[:, self.parsed] = self.cells.loc[:, self.parsed].to_numpy(float)
+        self.cells = self.cells.loc[:, ~self.parsed]
+        self.kept: np.ndarray = ~np.isnan(self._numbers).all(axis=1)
+        blank = np.flatnonzero(~self.kept)
+        for _, column in self.cells.iloc[blank].items():
+            self.kept[blank] |= np.array([as_text(cell) != "" for cell in column], dtype=bool)
+        if not self.kept.any():
+            raise DataError("The table has a header but no rows of data.")
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Where in the file the kept rows are."""
+        return self.cells.index.to_numpy()[self.kept]
+
+    def leave_out(self, unwanted: np.ndarray) -> None:
+        self.kept[np.flatnonzero(self.kept)[unwanted]] = False
+
+    def texts(self, column: int) -> np.ndarray:
+        if column not in self._texts:
+            cells = self._numbers[:, column] if self.parsed[column] else self.cells[column]
+            self._texts[column] = np.array(list(map(as_text, cells.tolist())), dtype=object)
+        return self._texts[column][self.kept]
+
+    def raw(self, column: int) -> np.ndarray:
+        """A column as it came: floats, or a mix of numbers and text."""
+        return (self._numbers[:, column] if self.parsed[column] else self.cells[column].to_numpy(object))[
+            self.kept
+        ]
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        values = self._numbers[:, columns]
+        values = values if self.kept.all() else values[self.kept]
+        for place in np.flatnonzero(~self.parsed[columns]).tolist():
+            parsed = list(map(self.notation.number, self.raw(columns[place])))
+            if None in parsed:
+                raise self._stray(columns[place], parsed.index(None), parsed.count(None))
+            values[:, place] = parsed
+        return values
+
+    def _stray(self, column: int, place: int, count: int) -> DataError:
+        word, name = self.texts(column)[place], self.header[column]
+        other = {".": ",", ",": "."}[self.notation.decimal]
+        if NUMBER_LIKE.fullmatch(word) and other in word:
+            cure = f"Write all numbers alike, and say which mark is the decimal one: decimal={other!r} or "
+            cure += f"decimal={self.notation.decimal!r}."
+        else:
+            cure = f"Correct it; or pass missing={word[:40]!r} if it marks a gap"
+            cure += f", or annotations={name!r} if the column holds no measurements." if name else "."
+        more = f" (nor are {count - 1} more cells below)" if count > 1 else ""
+        return DataError(
+            f"Row {self.rows[place] + 1}, column {column + 1} ({name!r}): {word[:40]!r} is not a number"
+            f"{more}. {cure}"
+        )
+
+    def labels(self, names: pd.Index, columns: Sequence[int]) -> pd.DataFrame:
+        """The annotations of the rows."""
+        found = [(self.header[j] or f"column {j + 1}", self.texts(j)) for j in columns]
+        return annotated(names, found)
+
+    def names(self, column: int) -> pd.Index:
+        return pd.Index(self.texts(column), dtype=object, name=self.header[column] or None)
+
+    def column_labels(self, columns: Sequence[int], rows: Sequence[Row]) -> pd.DataFrame:
+        """The annotations of `columns`, from rows that start with their own name."""
+        found = []
+        for row in rows:
+            cells = list(map(as_text, row)) + [""] * len(self.header)
+            name = cells[0] if 0 not in columns else ""
+            found.append((name or "note", [cells[j] for j in columns]))
+        return annotated(pd.Index([self.header[j] for j in columns], dtype=object), found)
+
+    def source(
+        self,
+        name: str,
+        columns: Sequence[int],
+        row_labels: pd.DataFrame,
+        column_labels: pd.DataFrame,
+        samples: str = "columns",
+    ) -> Source:
+        grid, rows, notation, places = self.grid, self.rows, self.notation, np.asarray(columns)
+
+        def write(path: Path, fills: np.ndarray) -> None:
+            fills = fills.T if samples == "columns" else fills
+            filled = ~np.isnan(fills)
+            by_row = {
+                int(rows[i]): (places[filled[i]], fills[i, filled[i]])
+                for i in np.flatnonzero(filled.any(axis=1))
+            }
+            grid.rewrite(path, by_row, notation)
+
+        if not len(rows) or not len(columns):
+            raise DataError(f"This {name} file holds no measurements.")
+        values = self.numbers(columns)
+        if samples == "columns":
+            values, row_labels, column_labels = values.T, column_labels, row_labels
+        return Source(name, values, row_labels, column_labels, write, grid.used, grid.notes)
+
+    def measured(self, first: int) -> list[int]:
+        """The columns from `first` on, but for those that a separator at the end of each row makes."""
+        unnamed = (j for j in range(first, len(self.header)) if not self.header[j])
+        for column in unnamed:
+            if any(self.texts(column)):
+                row = self.rows[np.flatnonzero(self.texts(column))[0]] + 1
+                raise DataError(
+                    f"Row {row} has a value in column {column + 1}, which has no name in the header."
+                )
+        return [j for j in range(first, len(self.header)) if self.header[j]]
+
+
+def annotated(names: pd.Index, found: Sequence[tuple[str, Sequence[str] | np.ndarray]]) -> pd.DataFrame:
+    """A table of annotations. Repeated titles are numbered, so that none is lost."""
+    columns: dict[str, np.ndarray] = {}
+    for title, texts in found:
+        choices = chain([title], (f"{title} {n}" for n in range(2, len(found) + 3)))
+        columns[next(each for each in choices if each not in columns and each != names.name)] = _typed(texts)
+    return pd.DataFrame(columns, index=names)
+
+
+def _typed(texts: Sequence[str] | np.ndarray) -> np.ndarray:
+    """Numbers where that changes nothing that was typed: 1.5 but not 007 or 2E4."""
+    cells = np.asarray(texts, dtype=object)
+    try:
+        numbers = cells.astype(float)
+    except ValueError:
+        return cells
+    if not all(as_text(number) == text for number, text in zip(numbers.tolist(), cells, strict=True)):
+        return cells
+    return numbers.astype(int) if (np.abs(numbers) < 2**53).all() and (numbers % 1 == 0).all() else numbers

@@ -1,0 +1,93 @@
+"""What the text in one cell means: a number, a gap or a word."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+GAPS = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "NULL", "None")
+
+_SPACES = " '’\u00a0\u202f\u2009"
+# Digits in any spelling, right or wrong: 1.5, 1 234,5, (3), 12%. Dates and 1;2 are not among them.
+NUMBER_LIKE = re.compile(
+    rf"(?!\d\d?\.\d\d?\.\d\d)[-+−(]?[.,]?\d[\d.,{_SPACES}]*(?:[eE][-+]?\d+)?[-%)]?|[-+]?[iI]nf(?:inity)?"
+)
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 and 1,234 read either way
+_FORMULA = re.compile(r"\s*[=+@-].*\w", re.DOTALL)
+
+
+def is_number_like(cell: object) -> bool:
+    if isinstance(cell, str):
+        return NUMBER_LIKE.fullmatch(cell) is not None
+    return isinstance(cell, int | float) and not isinstance(cell, bool) and not math.isnan(cell)
+
+
+def as_text(cell: object) -> str:
+    """A cell of a sheet as it was typed."""
+    if isinstance(cell, str):
+        text = cell.strip()
+        return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None else str(cell).removesuffix(" 00:00:00")
+
+
+def inert(text: str) -> str:
+    """`text`, with the apostrophe that keeps a spreadsheet from running it. `as_text` takes it off again."""
+    return f"'{text}" if _FORMULA.match(text) and not NUMBER_LIKE.fullmatch(text.strip()) else text
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one table writes its numbers and its gaps."""
+
+    decimal: str = "."
+    sure: bool = True  # whether the other mark, as in 1,234, can be taken to part thousands
+    gaps: frozenset[str] = frozenset(GAPS)
+
+    @cached_property
+    def _number(self) -> re.Pattern[str]:
+        point, other = (r"\.", ",") if self.decimal == "." else (",", r"\.")
+        lone_group = "" if self.sure else rf"(?!\d+{other}\d{{3}}$)"
+        grouped = rf"{lone_group}[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+"
+        return re.compile(
+            rf"[-+−]?(?:(?:(?:\d+|{grouped})(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?|[iI]nf(?:inity)?)"
+        )
+
+    @cached_property
+    def _plain(self) -> dict[int, str | None]:
+        return {**dict.fromkeys(map(ord, ".," + _SPACES)), ord(self.decimal): ".", ord("−"): "-"}
+
+    def number(self, cell: object) -> float | None:
+        """The value of a cell: NaN for a gap, None for a word."""
+        if not isinstance(cell, str):
+            return float(cell) if is_number_like(cell) else None if as_text(cell) else math.nan  # type: ignore[arg-type]
+        text = cell.strip()
+        if text in self.gaps:
+            return math.nan
+        return float(text.translate(self._plain)) if self._number.fullmatch(text) else None
+
+
+def notation_of(
+    cells: Iterable[object], separator: str | None, decimal: str | None, missing: Iterable[str]
+) -> Notation:
+    """The notation that a sample of a table's cells proves, or else the one that goes with its separator."""
+    gaps = frozenset((*GAPS, *missing))
+    if decimal:
+        return Notation(decimal, True, gaps)
+    votes: Counter[str] = Counter()
+    for cell in cells:
+        if isinstance(cell, str) and NUMBER_LIKE.fullmatch(cell):
+            last = cell[max(cell.rfind("."), cell.rfind(","))]
+            if _GROUPED.fullmatch(cell):
+                votes[f"either{last}"] += 1
+            else:
+                votes[last if last in ".," and cell.count(last) == 1 else "whole"] += 1
+    if votes[","] > votes["."]:
+        return Notation(",", False, gaps)
+    three_decimals_throughout = votes["either."] and not votes["whole"]
+    if separator == ";" and not votes["."] and not three_decimals_throughout:
+        return Notation(",", False, gaps)
+    return Notation(".", votes["."] > 0 and not votes[","], gaps)

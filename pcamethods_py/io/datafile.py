@@ -1,0 +1,220 @@
+"""A user's file, read, and written again with its gaps filled."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.errors import DataError, choose, listed, whole_number
+from pcamethods_py.io import diann, gct, geo, h5ad, maxquant, netcdf, rfile, treeview
+from pcamethods_py.io.atomic import whole_file
+from pcamethods_py.io.cells import Notation, as_text
+from pcamethods_py.io.delimited import TextGrid
+from pcamethods_py.io.export import write_table
+from pcamethods_py.io.grid import Grid
+from pcamethods_py.io.packing import BY_SUFFIX, suffix_of
+from pcamethods_py.io.source import Options, Source, dense
+from pcamethods_py.io.table import read_labels, read_table
+from pcamethods_py.io.workbook import SheetGrid
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_BINARY = {
+    ".h5ad": h5ad,
+    **dict.fromkeys((".nc", ".nc4", ".cdf"), netcdf),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), rfile),
+}
+_WORKBOOKS = (".xlsx", ".xlsm")
+_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".parquet", ".gctx", ".h5", ".mat", ".pdf", ".docx")
+_DIALECTS = (geo, gct, treeview, maxquant, diann)  # told from their first rows, in text or in a workbook
+_PLAIN = (".csv", ".tsv", ".txt")
+
+
+class DataFile:
+    """A file's `data` as AnnData, and what there is to say about how it was read."""
+
+    def __init__(self, path: Path, options: Options) -> None:
+        self.path, self.options = path, _checked(options)
+        with _naming(path):
+            self.source = source = _read(path, self.options)
+            _check_used(source, self.options)
+            if 0 in source.values.shape:
+                raise DataError("The table has no rows or no columns.")
+            self.given = _with_gaps(source.values, options.missing)
+            self.data = _as_anndata(source, self._logged() if options.log2 else self.given)
+
+    def _logged(self) -> np.ndarray:
+        values = dense(self.given)
+        if count := int((values <= 0).sum()):
+            i, j = np.argwhere(values <= 0)[0]
+            cure = (
+                "Is it on a log scale already?" if (values < 0).any() else "If 0 marks a gap, pass missing=0."
+            )
+            raise DataError(
+                f"{count} values have no logarithm, first {values[i, j]:g} for sample "
+                f"{self.source.obs.index[i]!r}, variable {self.source.var.index[j]!r}. {cure}"
+            )
+        return np.log2(values, dtype=values.dtype if values.dtype.kind == "f" else float)
+
+    def describe(self) -> list[str]:
+        """The shape, and then every choice that was made in reading."""
+        data, values = self.data, self.data.X
+        gaps = np.isnan(values.data if hasattr(values, "toarray") else values).sum() / (
+            data.n_obs * data.n_vars
+        )
+        lines = [
+            f"{self.path.name} ({self.source.format}): {data.n_obs:,} samples x {data.n_vars:,} variables, "
+            f"{gaps:.1%} missing" + (", as log2" if self.options.log2 else "")
+        ]
+        for side, labels in (("Samples", data.obs), ("Variables", data.var)):
+            about = f"; annotations: {listed(list(labels.columns), 8)}" if len(labels.columns) else ""
+            lines.append(f"{side}: {listed(list(labels.index[:3]))}{', ...' * (len(labels) > 3)}{about}")
+        return lines + self.source.notes
+
+    def annotate(self, sheet: Path) -> list[str]:
+        """Add the columns of a sample sheet to `obs`, matched by name. Returns their titles."""
+        with _naming(sheet):
+            table, wanted = (
+                read_labels(_grid(sheet, Options(encoding=self.options.encoding))),
+                self.data.obs_names,
+            )
+            keys = table.map(as_text)
+            key = max(keys, key=lambda title: wanted.isin(keys[title]).sum())
+            table = table.drop(columns=key).set_axis(keys[key])
+            if absent := list(wanted[~wanted.isin(table.index)]):
+                turned = keys.isin(self.data.var_names).any(axis=None) and "samples" in self.source.used
+                raise DataError(
+                    f"No row for {len(absent)} of the samples: {listed(absent)}. "
+                    + (
+                        "It lists the variables: check samples=."
+                        if turned
+                        else "Spell them as the data does."
+                    )
+                )
+            table = table[table.index.isin(wanted)]
+            if repeated := list(table.index[table.index.duplicated()]):
+                raise DataError(f"More than one row for {listed(repeated)}. Keep one for each sample.")
+        for title in table:
+            self.data.obs[title] = table[title].reindex(wanted).to_numpy()
+        return list(table)
+
+    def completed(self, estimate: Any) -> pd.DataFrame:
+        """The table in the file's own units, with the gaps taken from `estimate`, which is like `data.X`."""
+        fills = self._fills(estimate)
+        values = np.where(np.isnan(fills), dense(self.given), fills)
+        return pd.DataFrame(values, self.data.obs_names, self.data.var_names)
+
+    def _fills(self, estimate: Any) -> np.ndarray:
+        fills = np.where(np.isnan(dense(self.given)), dense(estimate), np.nan).astype(float)
+        return np.exp2(fills) if self.options.log2 else fills
+
+    def write(self, path: Path, estimate: Any) -> None:
+        """Write the completed table as the file was, or, by the ending of `path`, as CSV, TSV or h5ad."""
+        suffix = check_output(self.path, path)
+        if suffix == suffix_of(self.path):
+            with whole_file(path) as draft:
+                self.source.write(draft, self._fills(estimate))
+        elif suffix == ".h5ad":
+            with whole_file(path) as draft:
+                _as_anndata(self.source, self.completed(estimate).to_numpy()).write_h5ad(draft)
+        else:
+            table = pd.concat([self.data.obs, self.completed(estimate)], axis=1)
+            write_table(table, path)
+
+
+def check_output(given: Path, path: Path) -> str:
+    """The format that `path` asks for, if the table in `given` can be written there."""
+    refuse_overwriting([given], [path])
+    suffix, own = suffix_of(path), suffix_of(given)
+    packed = path.suffix.lower() in BY_SUFFIX and suffix in (*_BINARY, *_WORKBOOKS)
+    if packed or suffix not in (own, ".h5ad", *_PLAIN):
+        endings = ", ".join(dict.fromkeys(filter(None, (own, *_PLAIN, ".h5ad"))))
+        raise ValueError(f"Cannot write {path.name}: its name must end in one of {endings}.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: name a file in a folder that exists.")
+    return suffix
+
+
+def refuse_overwriting(inputs: list[Path], outputs: list[Path]) -> None:
+    for output in outputs:
+        if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
+            raise ValueError(f"{output} is an input, and would be overwritten. Choose another output.")
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{path.name}: {error}") from error.__cause__
+
+
+def _checked(options: Options) -> Options:
+    if options.decimal not in (None, ".", ","):
+        raise ValueError(f"decimal={options.decimal!r} must be '.' or ','.")
+    return replace(
+        options,
+        samples=options.samples and choose("samples", options.samples, ("rows", "columns")),
+        header=None if options.header is None else whole_number("header", options.header, 0),
+    )
+
+
+def _grid(path: Path, options: Options) -> Grid:
+    suffix = suffix_of(path)
+    if suffix in _NOT_READ:
+        raise DataError(f"Files that end in {suffix} are not read. Save the table as xlsx or CSV.")
+    path.open("rb").close()  # so that a missing file is not called damaged
+    grid = SheetGrid(path, options) if suffix in _WORKBOOKS else TextGrid(path, options)
+    if not grid.head:
+        raise DataError("The file is empty.")
+    return grid
+
+
+def _read(path: Path, options: Options) -> Source:
+    suffix = suffix_of(path)
+    if suffix in _BINARY:
+        path.open("rb").close()
+        return _BINARY[suffix].read(path, options)
+    grid = _grid(path, options)
+    dialect = next((each for each in _DIALECTS if each.recognises(grid, suffix)), None)
+    # Naming the header says that the file is a plain table, whatever its titles suggest.
+    return dialect.read(grid, options) if dialect and options.header is None else read_table(grid, options)
+
+
+def _check_used(source: Source, options: Options) -> None:
+    for option in fields(options):
+        if getattr(options, option.name) == option.default or option.name in (
+            "log2",
+            "missing",
+            *source.used,
+        ):
+            continue
+        if option.name != "samples":
+            raise DataError(f"{option.name}= does not apply to this format ({source.format}). Leave it out.")
+        source.notes.append("This format says where its samples are, so samples= was not used.")
+
+
+def _with_gaps(values: Any, missing: tuple[str, ...]) -> Any:
+    codes = [code for text in missing if (code := Notation().number(text)) is not None]
+    if not codes:
+        return values
+    values = dense(values)
+    typed = np.array(codes, dtype=values.dtype if values.dtype.kind == "f" else float)
+    return np.where(np.isin(values, typed), np.nan, values)
+
+
+def _as_anndata(source: Source, values: Any) -> "AnnData":
+    from anndata import AnnData
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* names are not unique")  # names stay as they were typed
+        data = source.original or AnnData(obs=source.obs, var=source.var)
+        data.X = values
+    data.uns["read"] = {"format": source.format, "notes": source.notes, **source.counts}
+    return data

@@ -1,0 +1,210 @@
+"""Plain tables, as people type and spreadsheets save them."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.errors import DataError, listed, nearest
+from pcamethods_py.io import layout
+from pcamethods_py.io.block import Block
+from pcamethods_py.io.cells import GAPS, as_text, is_number_like
+from pcamethods_py.io.grid import Grid, Row
+from pcamethods_py.io.source import Options, Source, numbered
+
+_SUMMARY = re.compile(r"(?i:(?:grand )?totals?|sum|mean|average|median):?")
+_UNITS = re.compile(r"(?i:units?)?")
+_SAMPLE = 2000  # rows from which the kind of a text column is judged
+
+
+def read_table(grid: Grid, options: Options) -> Source:
+    at = _header_row(grid, options)
+    header = [] if at is None else [as_text(cell) for cell in grid.head[at]]
+    start = _first_numbers(grid.head) if at is None else at + 1
+    if skipped := [i for i in range(start if at is None else at) if any(map(as_text, grid.head[i]))]:
+        grid.notes.append(
+            f"Skipped what stands above row {start + (at is None)}, from row {skipped[0] + 1} on."
+        )
+    header = aligned(header, grid.head[start:]) if header else header
+    described, start = _describing_rows(grid.head, start, options) if header else ([], start)
+
+    text = _text_columns(header, grid.head[start:], options)
+    block = Block(grid, options, header, start, text)
+    if at is None:
+        block.header = list(numbered(len(block.header)))
+        grid.notes.append("No header: the columns are numbered.")
+    _check_named(options, block.header, described)
+    labels, measured = _sort_columns(block, options)
+    _leave_out_footer(block, labels, measured)
+
+    named_by = _names_column(block, labels, options)
+    if named_by is None:
+        grid.notes.append("No column of names: the rows are numbered.")
+    names = numbered(len(block.rows)) if named_by is None else block.names(named_by)
+    row_labels = block.labels(names, [j for j in labels if j != named_by])
+    column_labels = block.column_labels(measured, described)
+    source = block.source(grid.name, measured, row_labels, column_labels, options.samples or "rows")
+    return replace(source, used=(*grid.used, "samples", "annotations", "names", "header"))
+
+
+def _header_row(grid: Grid, options: Options) -> int | None:
+    if options.header is None:
+        return layout.find_header(grid.head)
+    if options.header > len(grid.head):
+        raise DataError(f"header={options.header} is past row {len(grid.head)}, the last that it may be.")
+    return options.header - 1 if options.header else None
+
+
+def _first_numbers(head: list[Row]) -> int:
+    return next((i for i, row in enumerate(head) if any(map(is_number_like, row))), 0)
+
+
+def aligned(header: list[str], rows: list[Row]) -> list[str]:
+    """The header over its own columns: R writes none for the column of row names."""
+    rows = [row for row in rows if len(row) > 1]
+    named = max((j + 1 for j, name in enumerate(header) if name), default=0)
+    longer = [row for row in rows if len(row) == len(header) + 1]
+    if 2 * len(longer) > len(rows) and any(row[named] != "" for row in longer):
+        return ["", *header]
+    return header
+
+
+def _describing_rows(head: list[Row], start: int, options: Options) -> tuple[list[Row], int]:
+    """The rows of units or groups right below the header, and the row where the data starts."""
+    gaps, described = {*GAPS, *options.missing}, []
+    counts = [sum(map(is_number_like, row)) for row in head[start : start + 20]]
+    numeric = (
+        [j for j, cell in enumerate(head[start + np.argmax(counts)]) if is_number_like(cell)]
+        if counts
+        else []
+    )
+    for at, row in enumerate(head[start:] if numeric else [], start):
+        if all(cell == "" for cell in row):
+            continue
+        title = as_text(row[0]) if numeric[0] else ""
+        cells = [row[j] for j in numeric if j < len(row) and row[j] not in gaps]
+        words = set() if any(map(is_number_like, cells)) else set(cells)
+        # One word repeated beside a name is a row of "n.d.", to be reported like any stray word.
+        worded = 2 * len(cells) > len(numeric) and (len(words) > 1 or (words and _UNITS.fullmatch(title)))
+        grouping = options.samples == "columns" and layout.is_label(title)
+        if not (worded or grouping or title in options.annotations):
+            break
+        described.append(row)
+        start = at + 1
+    return described, start
+
+
+def _text_columns(header: list[str], rows: list[Row], options: Options) -> set[int]:
+    """The columns to take as typed, since they may hold names such as 007 or NA."""
+    text = {j for j, title in enumerate(header) if title in (*options.annotations, options.names)}
+    text |= {j for j, title in enumerate(header) if layout.is_label(title) or (j == 0 and not title)}
+    gaps = {*GAPS, *options.missing}
+    for row in rows:
+        text |= {
+            j
+            for j, cell in enumerate(row)
+            if layout.is_padded(cell) or not (cell in gaps or is_number_like(cell))
+        }
+    return text
+
+
+def _check_named(options: Options, header: list[str], described: list[Row]) -> None:
+    known = [*header, *(as_text(row[0]) for row in described)]
+    asked = [("annotations", name, known) for name in options.annotations]
+    for option, name, among in [*asked, *([("names", options.names, header)] if options.names else [])]:
+        if name not in among:
+            raise DataError(
+                f"{option}={name!r} is not in the header: {listed(header)}." + nearest(name, among)
+            )
+
+
+def _sort_columns(block: Block, options: Options) -> tuple[list[int], list[int]]:
+    """The columns of annotations, and those of measurements."""
+    labels: list[int] = []
+    measured: list[int] = []
+    for j, title in enumerate(block.header):
+        leading = not labels and not measured
+        if not title and not any(block.texts(j)):
+            continue
+        if title in (*options.annotations, options.names) or _is_annotation(block, j, leading):
+            labels.append(j)
+        elif title:
+            measured.append(j)
+        else:
+            raise DataError(
+                f"Row {block.rows[np.flatnonzero(block.texts(j))[0]] + 1} has a number in column {j + 1}, "
+                "which has no name in the header. Name every column, or check that row for a stray separator."
+            )
+    if not measured:
+        raise DataError(
+            f"No column of numbers was found among {listed(block.header)}. "
+            "If that is not the header, pass header= or separator=."
+        )
+    return labels, measured
+
+
+def _is_annotation(block: Block, column: int, leading: bool) -> bool:
+    title = block.header[column]
+    if layout.is_position(title) or (leading and not title):
+        return True
+    if block.parsed[column]:
+        if not leading:
+            return False
+        values = block.raw(column)  # a running number, a year or a day
+        return len(values) >= 5 and layout.is_whole(values) and bool((np.diff(values) > 0).all())
+    cells = block.raw(column)
+    sample = cells[:: 1 + len(cells) // _SAMPLE]
+    gaps = block.notation.gaps
+    if not layout.holds_measurements(sample, gaps):
+        return len(set(sample)) > 20 or not layout.holds_measurements(cells, gaps)
+    texts = set(map(as_text, cells)) - gaps
+    whole = not any(is_number_like(text) and not text.isdigit() for text in texts)
+    return bool(texts) and whole and (layout.is_label(title) or any(map(layout.is_padded, texts)))
+
+
+def _leave_out_footer(block: Block, labels: list[int], measured: list[int]) -> None:
+    """Totals and remarks below the table are not samples."""
+    while len(block.rows) > 1 and labels:
+        rows = block.rows
+        title, *others = (block.texts(j)[-1] for j in labels)
+        apart = title[:1] in "#`*" or rows[-1] > rows[-2] + 1
+        remark = title and apart and not any(others) and not any(block.texts(j)[-1] for j in measured[:50])
+        if not remark and not any(_SUMMARY.fullmatch(text) for text in (title, *others[-1:])):
+            return
+        if remark and not np.isnan(block.numbers(measured)[-1]).all():
+            return
+        block.grid.notes.append(
+            f"Left out row {rows[-1] + 1} ({(title or others[-1])[:40]!r}), below the data."
+        )
+        block.leave_out(np.array([len(rows) - 1]))
+
+
+def _names_column(block: Block, labels: list[int], options: Options) -> int | None:
+    if options.names:
+        return block.header.index(options.names)
+    counters = []
+    for column in labels:
+        texts = block.texts(column)[:_SAMPLE]
+        if texts[0] in ("0", "1") and texts[-1] == str(int(texts[0]) + len(texts) - 1):
+            counters.append(column)
+        elif len(Counter(texts)) > 0.9 * len(texts) and not layout.is_position(block.header[column]):
+            return column
+    return next(iter(counters), 0 if 0 in labels else None)
+
+
+def read_labels(grid: Grid) -> pd.DataFrame:
+    """A table of annotations alone, such as a sample sheet, with no column taken for names."""
+    filled = [sum(cell != "" for cell in row) for row in grid.head]
+    if not any(filled):
+        raise DataError("The file is empty.")
+    at = next(
+        i
+        for i, count in enumerate(filled)
+        if 2 * count > max(filled) or (count == max(filled) - 1 > 0 and grid.head[i][0] == "")
+    )
+    header = aligned([as_text(cell) for cell in grid.head[at]], grid.head[at + 1 :])
+    block = Block(grid, Options(), header, at + 1, range(len(header)))
+    columns = [j for j in range(len(header)) if any(block.texts(j))]
+    return block.labels(numbered(len(block.rows)), columns)

@@ -1,0 +1,33 @@
+"""PCL and CDT: the tables of the Stanford Microarray Database, Cluster and TreeView."""
+
+from itertools import takewhile
+
+from pcamethods_py.io.block import Block
+from pcamethods_py.io.cells import as_text
+from pcamethods_py.io.grid import Grid
+from pcamethods_py.io.source import Options, Source
+
+_GENE_COLUMNS = ("GWEIGHT", "GORDER")
+_ARRAY_ROWS = ("AID", "EWEIGHT", "EORDER")
+
+
+def recognises(grid: Grid, suffix: str) -> bool:
+    return suffix in (".pcl", ".cdt") or "GWEIGHT" in grid.head[0][:20]
+
+
+def read(grid: Grid, options: Options) -> Source:
+    header = [as_text(cell) for cell in grid.head[0]]
+    titles = [title.upper() for title in header]
+    named_by = 1 if titles[:1] == ["GID"] and len(titles) > 1 else 0
+    # Whatever stands before the weights is annotation. Without them, only a NAME column is.
+    known = [j for j, title in enumerate(titles) if title in (*_GENE_COLUMNS, "NAME", "DESCRIPTION")]
+    first = max([named_by, *known]) + 1
+    firsts = [as_text(row[0]).upper() if row else "" for row in grid.head[1:]]
+    start = 2 + firsts.index("EWEIGHT") if "EWEIGHT" in firsts else 1
+    start += len(list(takewhile(_ARRAY_ROWS.__contains__, firsts[start - 1 :])))
+
+    block = Block(grid, options, header, start, range(min(first, len(header))))
+    columns = block.measured(first)
+    genes = block.labels(block.names(named_by), [j for j in range(first) if j != named_by])
+    arrays = block.column_labels(columns, [row for row in grid.head[1:start] if any(row)])
+    return block.source("CDT" if named_by else "PCL", columns, genes, arrays)
