@@ -78,7 +78,7 @@ def _r_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def result_of(slots: Mapping[str, Any], table: Table, live: np.ndarray, used: np.ndarray) -> PcaRes:
-    """The result that the slots of a ``pcaRes`` describe, which was fitted to the table's `live` rows and `used` columns."""
+    """The result that the slots of a ``pcaRes`` describe, fitted to the `live` rows and `used` columns."""
     name, scores, loadings = method_name(slots["method"][0]), slots["scores"], slots["loadings"]
     center = slots["center"] if slots["centered"][0] else np.zeros(used.sum())
     scale = slots["scale"] if slots["scaled"][0] != "none" else np.ones(used.sum())
