@@ -103,7 +103,8 @@ class Sliced:
         n_rows, n_columns = self._stored_shape = values.shape[::-1] if transposed else values.shape
         self.shape = (n_rows if rows is None else len(rows), n_columns if columns is None else len(columns))
         small = self.shape[0] * self.shape[1] <= BLOCK_CELLS
-        self.in_memory = storage.is_dense(values) or (small and not storage.is_foreign(values))
+        resident = storage.is_dense(values) or getattr(values, "in_memory", False)
+        self.in_memory = resident or (small and not storage.is_foreign(values))
 
     @functools.cached_property
     def T(self) -> "Sliced":
