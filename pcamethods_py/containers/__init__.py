@@ -38,7 +38,9 @@ def unwrap(
         raise TypeError(
             f"Pass one variable of the Dataset, as in data[name]. It has: {list(data.data_vars)}."
         )
-    if is_annotated:
+    if isinstance(data, Table):  # from a front end that has taken its container apart itself
+        table = data
+    elif is_annotated:
         table = annotated.unwrap(data, layer, subset)
     elif is_gridded:
         table = gridded.unwrap(data, dim, subset, weights)

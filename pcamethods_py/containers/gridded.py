@@ -16,72 +16,97 @@ from pcamethods_py.errors import DataError
 class Gridded(Container):
     """A DataArray whose dimensions beside the samples' are laid end to end as variables."""
 
-    dim: Any
+    dim: tuple[Any, ...]  # those of the samples
     sizes: dict[Any, int]  # in the caller's order
     coords: Any  # a Dataset of the coordinates alone
     name: Any
     attrs: dict[Any, Any]
 
     @property
+    def sample_sizes(self) -> dict[Any, int]:
+        """The dimensions that make up the samples."""
+        return {dim: self.sizes[dim] for dim in self.dim}
+
+    @property
     def variable_sizes(self) -> dict[Any, int]:
         """The dimensions that make up the variables."""
-        return {dim: size for dim, size in self.sizes.items() if dim != self.dim}
+        return {dim: size for dim, size in self.sizes.items() if dim not in self.dim}
+
+    def arranged(self, new: Any) -> Any:
+        """New data with its dimensions in our order, so that its cells are laid out as ours were."""
+        if not hasattr(new, "dims"):
+            return new
+        if set(new.dims) == set(self.variable_sizes):  # one sample, as `sel` leaves it
+            new = new.expand_dims(list(self.dim))
+        if set(new.dims) != set(self.sizes):
+            raise DataError(f"The new data has the dimensions {new.dims}, but the model {tuple(self.sizes)}.")
+        return new.transpose(*self.sizes)
 
     def wrap(self, table: Table, values: Any) -> Any:
         from xarray import DataArray
 
-        cube = values.reshape(self.sizes[self.dim], *self.variable_sizes.values())
-        dims = (self.dim, *self.variable_sizes)
-        return DataArray(cube, self.coords.coords, dims, self.name, dict(self.attrs)).transpose(*self.sizes)
+        sizes = self.sample_sizes | self.variable_sizes
+        cube, coords = values.reshape(tuple(sizes.values())), self.coords.copy(deep=True).coords
+        return DataArray(cube, coords, tuple(sizes), self.name, dict(self.attrs)).transpose(*self.sizes)
 
     def samples_table(self, table: Table) -> pd.DataFrame:
         along = {
-            name: each.to_numpy() for name, each in self.coords.coords.items() if each.dims == (self.dim,)
+            name: each.variable.set_dims(self.sample_sizes).to_numpy().ravel()
+            for name, each in self.coords.coords.items()
+            if each.dims and set(each.dims) <= set(self.dim)
         }
         return pd.DataFrame(along, index=table.samples)
 
     def empty_variables_are_expected(self) -> bool:
-        return len(self.sizes) > 2
+        stacked = (isinstance(self.coords.indexes.get(dim), pd.MultiIndex) for dim in self.variable_sizes)
+        return len(self.variable_sizes) > 1 or any(stacked)
 
 
 def unwrap(data: Any, dim: Any, subset: Any, weights: Any) -> Table:
-    """`dim` holds the samples; it is the first dimension of a matrix unless named."""
-    if data.ndim < 2:
-        raise DataError(f"The DataArray needs dimensions for samples and for variables, but has {data.dims}.")
+    """`dim` holds the samples, or several do; it is the first dimension of a matrix unless named."""
     if dim is None and data.ndim == 2:
         dim = data.dims[0]
-    if dim not in data.dims:
+    dims = tuple(dim) if isinstance(dim, list | tuple) else (dim,)
+    others = tuple(each for each in data.dims if each not in dims)
+    if data.ndim < 2 or not others:
+        raise DataError(f"The DataArray needs dimensions for samples and for variables, but has {data.dims}.")
+    if not dims or len(dims) + len(others) != data.ndim:
         raise DataError(f"dim={dim!r} must name the dimension that holds the samples, one of {data.dims}.")
-    others = [each for each in data.dims if each != dim]
     if subset is not None:
         if len(others) > 1:
             raise ValueError(
                 "subset= needs one dimension of variables. Select with data.sel or data.where instead."
             )
         data = data.isel({others[0]: chosen(subset, data.get_index(others[0]))})
-    indexes = [data.get_index(each) for each in others]
-    variables = (
-        indexes[0]
-        if len(others) == 1
-        else pd.MultiIndex.from_product([each.to_flat_index() for each in indexes], names=others)
-    )
-    cube = data.transpose(dim, *others).data
-    values, _ = numbers_of(cube.reshape(cube.shape[0], math.prod(cube.shape[1:])))
     container = Gridded(
-        dim, dict(data.sizes), data.coords.to_dataset().copy(deep=True), data.name, dict(data.attrs)
+        dims, dict(data.sizes), data.coords.to_dataset().copy(deep=True), data.name, dict(data.attrs)
     )
+    cube = data.variable.transpose(*dims, *others).data
+    shape = math.prod(cube.shape[: len(dims)]), math.prod(cube.shape[len(dims) :])
+    values, _ = numbers_of(cube.reshape(shape))
     named = any(each in data.indexes for each in others)
     private = isinstance(cube, np.ndarray) and not np.may_share_memory(values, cube)
-    flat = None if weights is None else _flat_weights(weights, data.isel({dim: 0}, drop=True))
-    return Table(values, data.get_index(dim), variables, container, named, flat, private)
+    flat = None if weights is None else _flat_weights(weights, data, container.variable_sizes)
+    return Table(values, _labels(data, dims), _labels(data, others), container, named, flat, private)
 
 
-def _flat_weights(weights: Any, sample: Any) -> np.ndarray | None:
-    """A DataArray is matched by its dimensions and coordinates; an array must have one sample's shape."""
-    if not isinstance(weights, type(sample)):
-        return np.ravel(weights) if np.shape(weights) == sample.shape and sample.ndim > 1 else None
-    if extra := set(weights.dims) - set(sample.dims):
+def _labels(data: Any, dims: tuple[Any, ...]) -> pd.Index:
+    indexes = [data.get_index(dim) for dim in dims]
+    if len(dims) == 1:
+        return indexes[0]
+    return pd.MultiIndex.from_product([each.to_flat_index() for each in indexes], names=dims)
+
+
+def _flat_weights(weights: Any, data: Any, sizes: dict[Any, int]) -> np.ndarray | None:
+    """A DataArray is matched by its dimensions and coordinates; an array must broadcast over all of `sizes`."""
+    if not isinstance(weights, type(data)):
+        if np.ndim(weights) < 2:
+            return None  # one a variable, as for any container
+        if np.ndim(weights) != len(sizes):
+            raise ValueError(f"weights has shape {np.shape(weights)}, but one sample has {sizes}.")
+        return np.broadcast_to(weights, tuple(sizes.values())).ravel()
+    if extra := set(weights.dims) - set(sizes):
         raise ValueError(
-            f"weights may vary along {sample.dims} only, but also vary along {sorted(map(str, extra))}."
+            f"weights may vary along {tuple(sizes)} only, but also vary along {sorted(map(str, extra))}."
         )
-    return weights.reindex_like(sample).broadcast_like(sample).transpose(*sample.dims).to_numpy().ravel()
+    return weights.reindex_like(data).variable.set_dims(sizes).to_numpy().ravel()

@@ -1,0 +1,73 @@
+"""A PCA as an xarray Dataset."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.containers import Table
+from pcamethods_py.containers.gridded import Gridded
+
+if TYPE_CHECKING:
+    from pcamethods_py.result.pca import PcaRes
+
+_LONG_NAMES = {
+    "mode": "number of the component",
+    "scores": "principal component scores",
+    "loadings": "principal component loadings",
+    "center": "what was subtracted from each variable",
+    "scale": "what each variable was divided by",
+    "weights": "what each variable was multiplied by after scaling",
+    "r2": "share of the observed variance that the mode explains",
+    "r2_cum": "share of the observed variance that the modes up to this one explain",
+    "q2": "cross-validated r2_cum",
+    "sdev": "standard deviation of the scores",
+}
+
+
+def to_dataset(res: "PcaRes") -> Any:
+    """Scores along the samples' dimensions and loadings along the variables', in types that NetCDF holds."""
+    from xarray import Dataset
+
+    model, table = res._model, res._data.table
+    samples, variables, coords = _axes(table)
+    mode = {"mode": res.n_pcs}
+    loadings, blank = model.loadings, np.ones(res.n_vars)
+    if table.container.empty_variables_are_expected():
+        blank[~model.used] = np.nan  # so that land stays blank on a map
+    fields = {
+        "scores": (samples | mode, model.scores),
+        "loadings": (mode | variables, None if loadings is None else loadings.T * blank),
+        "center": (variables, res.center),
+        "scale": (variables, res.scale * blank),
+        "weights": (variables, None if table.weights is None else model.scaling.weights * blank),
+        **{name: (mode, getattr(res, name)) for name in ("r2", "r2_cum", "q2", "sdev")},
+        "mode": (mode, np.arange(1, res.n_pcs + 1)),
+    }
+    contents = {
+        name: (tuple(sizes), np.array(values).reshape(*sizes.values()), {"long_name": _LONG_NAMES[name]})
+        for name, (sizes, values) in fields.items()
+        if values is not None
+    }
+    if taken := sorted(set(contents) & {*coords, *samples, *variables}):
+        raise ValueError(f"The data has a coordinate {taken[0]!r}, a name that the Dataset needs. Rename it.")
+    attrs = {name: getattr(res, name) for name in ("method", "n_missing", "n_iter")}
+    return Dataset(contents, coords, attrs | {"converged": int(res.converged)})
+
+
+def _axes(table: Table) -> tuple[dict[Any, int], dict[Any, int], Any]:
+    """The sizes of the samples' and of the variables' dimensions, and their coordinates."""
+    if isinstance(grid := table.container, Gridded):
+        return grid.sample_sizes, grid.variable_sizes, grid.coords.copy(deep=True).coords
+    coords = _coordinates("sample", table.samples) | _coordinates("variable", table.variables)
+    return {"sample": len(table.samples)}, {"variable": len(table.variables)}, coords
+
+
+def _coordinates(dim: str, labels: pd.Index) -> dict[str, Any]:
+    """NetCDF has no MultiIndex, so each of its levels becomes a coordinate of its own."""
+    if labels.nlevels == 1:
+        return {dim: (dim, np.asarray(labels))}
+    return {
+        f"{dim}_{number if name is None else name}": (dim, np.asarray(labels.get_level_values(number)))
+        for number, name in enumerate(labels.names)
+    }
