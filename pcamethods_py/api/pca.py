@@ -1,10 +1,13 @@
 """`pca` and `list_methods`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pcamethods_py.containers import Table, unwrap
+from pcamethods_py.crossval.choosing import choose_n_pcs
+from pcamethods_py.crossval.q2 import q2
 from pcamethods_py.errors import choose, listed, warn
 from pcamethods_py.methods import METHODS
 from pcamethods_py.model import Model, Spec, fit_model
@@ -15,7 +18,7 @@ from pcamethods_py.result.pca import PcaRes
 def pca(
     data: Any,
     method: str | None = None,
-    n_pcs: int = 2,
+    n_pcs: int | str = 2,
     *,
     scale: Any = "none",
     center: Any = True,
@@ -41,7 +44,8 @@ def pca(
         One of `list_methods`; case and underscores are ignored. The default is ``"svd"`` for complete data
         and ``"vbpca"`` otherwise.
     n_pcs
-        The number of components.
+        The number of components. ``"auto"`` takes the fewest that restore hidden cells as well as any, and
+        keeps the curve as ``cv_curve``.
     scale
         ``"none"``, ``"uv"`` (unit variance), ``"pareto"``, ``"vector"`` (unit norm), or a divisor a variable.
     center
@@ -83,10 +87,11 @@ def pca(
     >>> res.scores.shape, int(res.complete_obs.isna().sum().sum())
     ((52, 5), 0)
     """
+    validate = cv is not None and choose("cv", cv, ("none", "q2")) == "q2"
     table = unwrap(data, layer=layer, dim=dim, weights=weights, subset=subset, missing_values=missing_values)
     spec = Spec(
         method,
-        n_pcs,
+        n_pcs,  # type: ignore[arg-type]
         table.per_variable("scale", scale),
         table.per_variable("center", center),
         seed,
@@ -95,8 +100,15 @@ def pca(
         max_missing=max_missing,
         var_limit=var_limit,
     )
+    curve = None
+    if isinstance(n_pcs, str):
+        choose("n_pcs", n_pcs, ["auto"])
+        best, curve = choose_n_pcs(table.values, spec, table.names)
+        spec = replace(spec, n_pcs=best)
     model = fit_table(table, spec)
-    return PcaRes(model, Completion(table, model.fill, model.n_missing > 0))
+    validated = q2(table.values, model, seed=seed) if validate else None
+    markers = None if missing_values is None else np.array(missing_values, ndmin=1)
+    return PcaRes(model, Completion(table, model.fill, model.n_missing > 0), validated, curve, markers)
 
 
 def fit_table(table: Table, spec: Spec) -> Model:

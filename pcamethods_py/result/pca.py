@@ -1,7 +1,7 @@
 """The result of a PCA."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,16 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py.blocks import assemble
-from pcamethods_py.errors import whole_number
+from pcamethods_py.errors import choose, whole_number
 from pcamethods_py.model import Model
-from pcamethods_py.result import display
+from pcamethods_py.result import diagnostics, display
 from pcamethods_py.result.completion import Completion
-
-
-def component_frame(values: np.ndarray, index: pd.Index) -> pd.DataFrame:
-    """A copy of `values` with the columns PC1, PC2, ..."""
-    columns = [f"PC{number + 1}" for number in range(values.shape[1])]
-    return pd.DataFrame(values, index=index, columns=columns, copy=True)
+from pcamethods_py.result.matching import Matched, match
+from pcamethods_py.result.prediction import Prediction, component_frame, predict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +25,8 @@ class PcaRes:
     _data: Completion
     q2: np.ndarray | None = None
     """Cross-validated R² of the first 1, 2, ... components; None unless asked for with ``cv="q2"``."""
+    _curve: np.ndarray | None = None  # of n_pcs="auto": a row of the numbers tried, and a row of their Q²
+    _markers: np.ndarray | None = None  # the missing_values that the data was read with
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -116,6 +114,20 @@ class PcaRes:
         """What was special about this fit, such as a penalty that it needed."""
         return self._model.remarks
 
+    @property
+    def cv_curve(self) -> pd.Series | None:
+        """With ``n_pcs="auto"``, the Q² on hidden cells of each number of components tried; otherwise None."""
+        if self._curve is None:
+            return None
+        return pd.Series(
+            self._curve[1], pd.Index(self._curve[0].astype(int), name="n_pcs"), name="q2", copy=True
+        )
+
+    @property
+    def sample_annotations(self) -> pd.DataFrame:
+        """What came with each sample: a DataFrame's text columns, an AnnData's obs, a DataArray's coordinates."""
+        return self._data.table.container.samples_table(self._data.table).copy()
+
     def fitted(self, n_pcs: int | None = None) -> Any:
         """The reconstruction from the first `n_pcs` components (default: all), in the data's units and type."""
         table = self._data.table
@@ -126,13 +138,76 @@ class PcaRes:
         return self._data.table.wrap(assemble.subtract(self._data.observed(), self._reconstruction(n_pcs)))
 
     def _reconstruction(self, n_pcs: int | None) -> Any:
+        return self._model.reconstruct(self._model.scores[:, : self._first(n_pcs)])
+
+    def _first(self, n_pcs: int | None) -> int:
         if n_pcs is not None and whole_number("n_pcs", n_pcs) > self.n_pcs:
             raise ValueError(f"n_pcs={n_pcs} is more than the {self.n_pcs} components that were fitted.")
-        return self._model.reconstruct(self._model.scores[:, :n_pcs])
+        return n_pcs or self.n_pcs
+
+    def predict(self, new: Any, n_pcs: int | None = None, **reading: Any) -> Prediction:
+        """The scores, reconstruction and completed data of `new` samples, which may have gaps.
+
+        Variables are matched by name where both sides have names; further columns are ignored. `n_pcs` keeps the
+        first few components. ``layer``, ``dim`` and ``missing_values`` are the fit's unless given.
+
+        Examples
+        --------
+        >>> import pcamethods_py as pm
+        >>> data = pm.datasets.metabolite_data()
+        >>> pm.pca(data[:100], n_pcs=3).predict(data[100:]).scores.shape
+        (54, 3)
+        """
+        return predict(self._model, self._match(new, reading), self._first(n_pcs))
+
+    def _match(self, new: Any, reading: dict[str, Any]) -> Matched:
+        reading.setdefault("missing_values", self._markers)
+        return match(self._data.table, new, **reading)
+
+    def leverage(self) -> pd.Series:
+        """Each sample's pull on the components, from 0 to 1. ``attrs["limit"]`` is three times the mean."""
+        return diagnostics.leverage(self._model, self._data.table.samples)
+
+    def hotelling_t2(self, new: Any = None, *, level: float = 0.95, **reading: Any) -> pd.Series:
+        """How far each sample, or each of `new` as in `predict`, lies from the centre within the model.
+
+        ``attrs["limit"]`` is the T² that a share `level` of ordinary samples stay below.
+        """
+        scores = self.scores if new is None else self.predict(new, **reading).scores
+        return diagnostics.hotelling_t2(self._model, scores, level)
+
+    def dmodx(
+        self, new: Any = None, *, kind: str = "normalized", level: float = 0.95, **reading: Any
+    ) -> pd.Series:
+        """How far each sample, or each of `new` as in `predict`, lies off the model: its residuals' deviation.
+
+        ``"absolute"`` is on the preprocessed scale, and ``"normalized"`` relative to all training samples'.
+        ``attrs["limit"]`` is the distance that a share `level` of ordinary samples stay below. A sample with no
+        more values than the model has components gets NaN.
+        """
+        absolute = choose("kind", kind, ("normalized", "absolute")) == "absolute"
+        rows = training = self._squares[1]
+        if new is not None:
+            rows = diagnostics.of_new(self._model, self._match(new, reading))
+        return diagnostics.dmodx(self._model, training, rows, absolute, level)
+
+    def r2vx(self, direction: str = "variables", n_pcs: int | None = None) -> pd.Series | float:
+        """R² of the first `n_pcs` components: by ``"variables"``, by ``"observations"``, or ``"complete"``."""
+        direction = choose("direction", direction, ("variables", "observations", "complete"))
+        found = self._squares if n_pcs is None else self._squares_of(self._first(n_pcs))
+        return diagnostics.explained(found[direction == "observations"], pooled=direction == "complete")
+
+    @cached_property
+    def _squares(self) -> tuple[diagnostics.Squares, diagnostics.Squares]:
+        return self._squares_of(self.n_pcs)
+
+    def _squares_of(self, n_pcs: int) -> tuple[diagnostics.Squares, diagnostics.Squares]:
+        scores = self._model.scores[:, :n_pcs]
+        return diagnostics.squares(self._model, self._data.observed(), scores, self._data.table.names)
 
     def orthogonalized(self) -> "PcaRes":
         """The same reconstruction and fills, as sorted components with orthonormal loadings."""
-        return PcaRes(self._model.orthogonalized(self._data.observed()), self._data)
+        return replace(self, _model=self._model.orthogonalized(self._data.observed()), q2=None)
 
     def summary(self) -> pd.DataFrame:
         """R², cumulative R², Q² where it was asked for, and the scores' standard deviation: a row a component."""
@@ -164,6 +239,8 @@ class PcaRes:
             "prepared": f"{centring}, {scaling}",
             "converged": ("yes" if self.converged else "no, stopped") + rounds,
         }
+        if self._curve is not None:
+            facts["n_pcs"] = f"chosen by cross-validation, of up to {self._curve[0, -1]:.0f} tried"
         title = f"PcaRes: {self.method}, {self.n_pcs} component{'s' * (self.n_pcs > 1)}"
         return title, facts, self.remarks, self.summary()
 

@@ -1,0 +1,76 @@
+"""Which rows, columns and cells are left out together."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Fold(NamedTuple):
+    """Cells to hide, without a mask of the data's size: a table over classes of rows and classes of columns."""
+
+    pattern: np.ndarray
+    row_class: np.ndarray
+    column_class: np.ndarray
+
+    def mask(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+        """True where a cell of that piece of the data is hidden."""
+        return self.pattern[:, self.column_class[columns]][self.row_class[rows]]
+
+
+def deal(classes: np.ndarray, fold: int, rng: np.random.Generator) -> np.ndarray:
+    """A random fold number for each item, such that the folds share each class as evenly as they can."""
+    order = np.lexsort((rng.permutation(len(classes)), classes))
+    numbers = np.empty(len(classes), dtype=np.intp)
+    numbers[order] = np.arange(len(classes)) % fold
+    return numbers
+
+
+def of_rows(hidden: np.ndarray, n_columns: int) -> Fold:
+    """The rows that `hidden` marks."""
+    return Fold(np.array([[False], [True]]), hidden.astype(np.intp), np.zeros(n_columns, dtype=np.intp))
+
+
+def diagonals(live: np.ndarray, tested: np.ndarray, fold: int, rng: np.random.Generator) -> Iterator[Fold]:
+    """Every cell of the `tested` columns once, in `fold` sets of diagonals of the shuffled matrix.
+
+    Each row and each column then loses an even share to each fold.
+    """
+    # Every second diagonal is a chequerboard, whose rest falls into two unrelated matrices. Pairs do not.
+    width = 2 if fold == 2 else 1
+    period = min(fold * width, int(live.sum() + tested.sum()) - 1)
+    row_class = deal(~live, period, rng)
+    column_class = np.where(tested, deal(~tested, period, rng), period)
+    numbers = np.add.outer(np.arange(period), np.arange(period + 1)) % period // width
+    numbers[:, period] = -1
+    return (Fold(numbers == number, row_class, column_class) for number in range(-(-period // width)))
+
+
+def of_cells(labels: Any, shape: tuple[int, int], tested: np.ndarray) -> Iterator[Fold]:
+    """The caller's own folds of cells."""
+    labels = None if isinstance(labels, tuple) else np.asarray(labels)
+    if labels is None or labels.shape != shape or labels.dtype.kind not in "iu":
+        raise ValueError(
+            f"With kind='impute', folds must be an array of whole numbers in the data's shape, {shape}: "
+            "each cell's fold."
+        )
+    if len(numbers := np.unique(labels)) < 2:
+        raise ValueError("folds puts every cell in one fold, which leaves nothing to fit.")
+    return (Fold((labels == number) & tested, np.arange(shape[0]), np.arange(shape[1])) for number in numbers)
+
+
+def numbered(folds: Any, count: int, side: str) -> np.ndarray:
+    """The caller's own folds of one side, as lists of positions or as a label an item, numbered from 0."""
+    folds = list(folds)
+    if all(np.ndim(each) == 0 for each in folds):
+        if len(folds) != count:
+            raise ValueError(f"folds has labels for {len(folds)} {side}, but the data has {count}.")
+        return np.unique(folds, return_inverse=True)[1]
+    folds = [np.ravel(each) for each in folds if np.size(each)]
+    positions = np.concatenate(folds)
+    if not np.array_equal(np.sort(positions), np.arange(count)):
+        raise ValueError(
+            f"folds must hold each position of the {side}, 0 to {count - 1}, once; it holds {len(positions)} "
+            f"positions, from {min(positions)} to {max(positions)}."
+        )
+    return np.repeat(np.arange(len(folds)), [len(each) for each in folds])[np.argsort(positions)]

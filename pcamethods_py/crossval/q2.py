@@ -1,0 +1,126 @@
+"""Q²: the share of the observed cells' sum of squares that a model predicts without having seen them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step, threads
+from pcamethods_py.blocks.memory import require_memory
+from pcamethods_py.crossval import folds as folding
+from pcamethods_py.crossval.refit import (
+    TOO_LITTLE,
+    imputing_method,
+    pooled_q2,
+    readable,
+    refit,
+    tally_model,
+)
+from pcamethods_py.errors import DataError, choose, whole_number
+from pcamethods_py.linalg.arrays import column_squares
+from pcamethods_py.model import Model
+from pcamethods_py.preprocess import survey
+from pcamethods_py.progress import track
+
+KINDS = ("krzanowski", "impute")
+
+
+def q2(
+    values: Any,
+    model: Model,
+    fold: int = 5,
+    n_runs: int = 1,
+    kind: str | None = None,
+    variables: np.ndarray | None = None,
+    folds: Any = None,
+    seed: int = 0,
+) -> np.ndarray:
+    """Q² of the first 1, 2, ... components of `model`, which was fitted to `values`. `variables` is a mask."""
+    linear = model.components.loadings is not None
+    kind = choose("kind", KINDS[not linear] if kind is None else kind, KINDS)
+    if kind == "krzanowski" and not linear:
+        raise ValueError(f"kind='krzanowski' needs loadings, and {model.spec.method} has none. Use 'impute'.")
+    fold, n_runs = whole_number("fold", fold, least=2), whole_number("n_runs", n_runs)
+    if folds is not None and n_runs > 1:
+        raise ValueError(f"With folds= every run would be the same, so n_runs must be 1, not {n_runs}.")
+    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    live, tested = ~np.isnan(model.scores[:, 0]), model.used if variables is None else model.used & variables
+    if not tested.any():
+        raise DataError(TOO_LITTLE)
+    values = readable(values)
+
+    def run() -> np.ndarray:
+        if kind == "impute":
+            if folds is None:
+                return _by_imputing(values, model, folding.diagonals(live, tested, fold, rng))
+            return _by_imputing(values, model, folding.of_cells(folds, values.shape, tested))
+        if folds is None:
+            sides = folding.deal(~live, fold, rng), folding.deal(~model.used, fold, rng)
+        elif isinstance(folds, tuple | list) and len(folds) == 2:
+            sides = (
+                folding.numbered(folds[0], len(live), "samples"),
+                folding.numbered(folds[1], len(tested), "variables"),
+            )
+        else:
+            raise ValueError("With kind='krzanowski', folds must be a pair: the samples' and the variables'.")
+        return _krzanowski(values, model, *sides, tested)
+
+    with threads.borrowed():
+        return np.mean([run() for _ in range(n_runs)], axis=0)
+
+
+def _by_imputing(values: Any, model: Model, folds: Iterable[folding.Fold]) -> np.ndarray:
+    n_pcs = model.spec.n_pcs
+    tallies = np.zeros((n_pcs, 3, values.shape[1]))
+    for fold in track(folds, "Q2"):
+        fit = refit(model, values, fold, method=imputing_method(model))
+        tallies += [tally_model(values, fit, first, fold) for first in range(1, n_pcs + 1)]
+    return pooled_q2(tallies, survey(Blocks.of(values)), model)
+
+
+def _krzanowski(
+    values: Any, model: Model, row_fold: np.ndarray, column_fold: np.ndarray, tested: np.ndarray
+) -> np.ndarray:
+    """Each cell is predicted by scores fitted without its column and loadings fitted without its row."""
+    (n_rows, n_vars), result = values.shape, np.full(model.spec.n_pcs, np.nan)
+    sizes = np.bincount(row_fold[~np.isnan(model.scores[:, 0])]), np.bincount(column_fold[model.used])
+    n_pcs = int(min(model.spec.n_pcs, *(each.sum() - each.max() for each in sizes)))
+    if n_pcs == 0:
+        return result
+    shapes = (n_pcs, column_fold.max() + 1, n_rows), (n_pcs, row_fold.max() + 1, n_vars)
+    require_memory(8.0 * np.prod(shapes, axis=1).sum(), "Keeping every fold's fit", "Lower fold.")
+    scores, loadings = map(np.zeros, shapes)
+    for number in track(np.flatnonzero(sizes[1]), "Q2, scores", len(sizes[1])):
+        if fit := refit(model, values, n_pcs=n_pcs, variables=model.used & (column_fold != number)):
+            scores[: fit.spec.n_pcs, number] = _aligned(fit.scores, model.scores)
+    for number in track(np.flatnonzero(sizes[0]), "Q2, loadings", len(sizes[0])):
+        if fit := refit(model, values, folding.of_rows(row_fold == number, n_vars), n_pcs=n_pcs):
+            loadings[: fit.spec.n_pcs, number] = _aligned(fit.loadings, model.loadings)
+    scores /= model.scaling.unit
+    step = Step(_press, PerRow(scores), PerRow(row_fold), PerColumn(loadings), PerColumn(column_fold))
+    total, *press = model.scaling.apply(Blocks.of(values)).margins(step).sums[0] @ tested
+    if not total > 0:
+        raise DataError(TOO_LITTLE)
+    result[:n_pcs] = 1 - np.array(press) / total
+    return result
+
+
+def _aligned(part: Any, whole: Any) -> np.ndarray:
+    """Components x members, with the signs of `whole`. A member that the fold has emptied gets zeros.
+
+    By the dot product: a correlation is all noise where the loadings are about equal.
+    """
+    part = np.nan_to_num(part.T)
+    return part * np.where(np.nansum(part * whole.T[: len(part)], axis=1, keepdims=True) < 0, -1, 1)
+
+
+def _press(block: Block, scores: Any, row_fold: Any, loadings: Any, column_fold: Any) -> Output:
+    """Each column's sum of squares after 0, 1, ... components."""
+    residuals = block.values.copy()
+    squares = [column_squares(residuals)]
+    for of_rows, of_columns in zip(scores, loadings, strict=True):
+        residuals -= of_rows[column_fold].T * of_columns[row_fold]
+        if block.gaps is not None:
+            residuals *= block.observed
+        squares.append(column_squares(residuals))
+    return Output((np.array(squares),))

@@ -1,0 +1,94 @@
+"""Finding a model's variables in new data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.containers import Table, unwrap
+from pcamethods_py.containers.annotated import Annotated
+from pcamethods_py.containers.arrays import Plain
+from pcamethods_py.containers.frames import MixedFrame
+from pcamethods_py.containers.gridded import Gridded
+from pcamethods_py.containers.table import positions_of, take_columns
+from pcamethods_py.errors import DataError, listed, quiet
+from pcamethods_py.linalg.arrays import LowRank
+
+
+class Matched(NamedTuple):
+    """New data, whole, and where each of the model's variables stands in it."""
+
+    table: Table
+    positions: np.ndarray
+
+    @property
+    def names(self) -> tuple[Any, Any]:
+        """The labels of `values`, for messages."""
+        return self.table.samples, self.table.variables[self.positions]
+
+    def values(self) -> Any:
+        """The numbers, in the model's order."""
+        values = self.table.values
+        same = np.array_equal(self.positions, np.arange(values.shape[1]))
+        return values if same else take_columns(values, self.positions)
+
+    def placed(self, factors: LowRank) -> LowRank:
+        """Factors over the model's variables as factors over the new data's, NaN for the others."""
+        right = np.full((len(self.table.variables), factors.right.shape[1]), np.nan)
+        right[self.positions] = factors.right
+        return LowRank(factors.left, right)
+
+
+def match(
+    training: Table, new: Any, *, layer: str | None = None, dim: Any = None, missing_values: Any = None
+) -> Matched:
+    """Read `new` as the `training` data was read; match variables by name where both have names."""
+    before = training.container
+    if layer is None and isinstance(before, Annotated) and hasattr(new, "layers"):
+        layer = before.layer
+    if dim is None and isinstance(before, Gridded) and hasattr(new, "dims"):
+        if set(new.dims) == set(before.variable_sizes):  # one sample
+            new = new.expand_dims(before.dim)
+        dim = before.dim if before.dim in new.dims else None
+    with quiet():  # text columns are to be expected
+        table = unwrap(_as_rows(new), layer=layer, dim=dim, missing_values=missing_values)
+    return Matched(table, _positions(training, table))
+
+
+def _as_rows(new: Any) -> Any:
+    if isinstance(new, pd.Series):
+        return new.to_frame().T.infer_objects()
+    if isinstance(new, list | tuple | np.ndarray) and np.ndim(new) == 1:
+        return np.atleast_2d(new)
+    return new
+
+
+def _positions(training: Table, new: Table) -> np.ndarray:
+    wanted, present = training.variables, new.variables
+    cubes = all(
+        isinstance(each.container, Gridded) and each.variables.nlevels > 1 for each in (training, new)
+    )
+    if cubes:
+        if set(wanted.names) != set(present.names):
+            raise DataError(f"The new data's grid has dimensions {present.names}, not {wanted.names}.")
+        present = present.reorder_levels(wanted.names)
+    by_name = cubes or (training.named and new.named) or (wanted.nlevels == 1 and wanted.isin(present).all())
+    if by_name and not isinstance(new.container, Plain) and not present.equals(wanted):
+        _refuse_text(wanted, new)
+        return positions_of(wanted, present, "The new data")
+    if len(present) != len(wanted):
+        raise DataError(
+            f"The new data has {len(present)} variables, but the model has {len(wanted)}. Samples are rows; "
+            "without names on both sides, variables are matched by position."
+        )
+    return np.arange(len(wanted))
+
+
+def _refuse_text(wanted: pd.Index, new: Table) -> None:
+    if isinstance(new.container, MixedFrame):
+        text = new.container.columns[~new.container.numeric]
+        if len(needed := text[text.isin(wanted) & ~text.isin(new.variables)]):
+            raise DataError(
+                f"The model needs the columns {listed(list(needed))}, which in the new data do not hold numbers "
+                "only. Convert them with pandas.to_numeric, and write NaN for a gap."
+            )
