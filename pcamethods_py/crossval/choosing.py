@@ -153,6 +153,7 @@ def estimate(
     )
     mean_square, n_cells = sums.mean_square(), sums.tested / n_runs
     variance = np.maximum(sums.fourths / sums.tested - mean_square**2, 0) / np.maximum(n_cells - 1, 1)
+    variance = np.where(n_cells > 1, variance, mean_square**2 * 2 / 3)  # one cell: as for a normal error
     return Estimate(positions, mean_square / spread, variance / spread**2)
 
 
