@@ -18,6 +18,7 @@ ARGUMENTS = {
     "varLimit": "var_limit",
     "weightDecay": "weight_decay",
     "unitsPerLayer": "units_per_layer",
+    "functionsPerLayer": "functions_per_layer",
     "allVariables": "all_variables",
     "evalPcs": "eval_pcs",
     "nruncv": "n_runs",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from pcamethods_py.methods import bpca, nipals, ppca, svd, svd_impute, vbpca
+from pcamethods_py.methods import bpca, nipals, nlpca, ppca, robust, svd, svd_impute, vbpca
 from pcamethods_py.methods.base import Fit
 
 
@@ -39,4 +39,6 @@ METHODS = {
     "ppca": Method(ppca.fit, "probabilistic PCA by maximum likelihood", streams=True),
     "bpca": Method(bpca.fit, "Bayesian PCA (Oba); loadings are not orthonormal", streams=True),
     "svd_impute": Method(svd_impute.fit, "iterated SVD and regression (Troyanskaya)"),
+    "robust_pca": Method(robust.fit, "L1 regressions, which resist outliers (Hawkins)", median=True),
+    "nlpca": Method(nlpca.fit, "curved components by a neural network (Scholz)", linear=False),
 }

@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py.api.pca import pca
-from pcamethods_py.blocks import assemble
+from pcamethods_py.blocks import Blocks, assemble
+from pcamethods_py.errors import choose
+from pcamethods_py.methods import METHODS
+from pcamethods_py.methods.nlpca_decoder import Decoder
 from pcamethods_py.model import method_name
-from pcamethods_py.r import fit, session
+from pcamethods_py.r import fit, session, validate
 from pcamethods_py.result.pca import PcaRes
 
 
@@ -31,6 +34,8 @@ AGREEMENT = {
     "ppca": Agreement({"completed": 1e-3, "r2_cum": 1e-3}, {"threshold": 1e-13, "max_steps": 20_000}),
     "bpca": Agreement(_all(1e-6)),
     "svd_impute": Agreement(_all(1e-6)),
+    "robust_pca": Agreement({"loadings": 1e-5}),  # R's scores are projections, which outliers pull
+    "nlpca": Agreement({"loss above R's": 1e-3, "r2_cum below R's": 1e-3}, {"max_steps": 1000}),
 }
 
 
@@ -96,11 +101,32 @@ def differences(ours: PcaRes, theirs: PcaRes) -> dict[str, float]:
     return found
 
 
-def cross_check(data: Any, method: str, n_pcs: int = 2, *, seed: int = 0, **arguments: Any) -> CrossCheck:
+def network_loss(result: PcaRes) -> float:
+    """The loss that an ``nlpca`` fit reached. It does not depend on the data's units."""
+    model = result._model
+    rows, decoder = ~np.isnan(model.scores[:, 0]), model.components
+    assert isinstance(decoder, Decoder)
+    values = assemble.in_memory(result._data.observed())[rows][:, model.used]
+    return decoder.loss(model.scaling.apply(Blocks.of(values), model.used), model.scores[rows] * model.signs)
+
+
+def _shortfalls(ours: PcaRes, theirs: list[PcaRes]) -> dict[str, float]:
+    """How far a network falls short of the median of R's, which start at random; negative where it does better."""
+    return {
+        "loss above R's": network_loss(ours) / float(np.median([network_loss(each) for each in theirs])) - 1,
+        "r2_cum below R's": np.max(np.median([each.r2_cum for each in theirs], axis=0) - ours.r2_cum),
+    }
+
+
+def cross_check(
+    data: Any, method: str, n_pcs: int = 2, *, cv: str | None = None, seed: int = 0, **arguments: Any
+) -> CrossCheck:
     """Fit `data` here and in R, and compare.
 
     Takes the arguments of `pcamethods_py.r.pca`. R runs ``nipals`` and ``ppca`` to a tight threshold, since at its
-    default it stops short of its own answer.
+    default it stops short of its own answer. For ``robust_pca`` it is given our centre, the medians, and the
+    loadings are compared. ``nlpca`` must match or beat the median of three fits by R, of `max_steps` or 1000 steps.
+    ``cv="q2"`` also compares Krzanowski's Q² on R's folds and, for ``svd``, the leverages and R² by variable.
 
     Examples
     --------
@@ -111,13 +137,27 @@ def cross_check(data: Any, method: str, n_pcs: int = 2, *, seed: int = 0, **argu
     name = method_name(method)
     fit.r_method(name)
     versions, (tolerances, r_options) = session.versions(), AGREEMENT[name]
+    validated = cv is not None and choose("cv", cv, ("none", "q2")) == "q2"
+    if validated and "r2_cum" not in tolerances:
+        raise ValueError(f"R's scores of {name} are not ours, so its Q² cannot be compared. Leave cv unset.")
     ours = pca(data, name, n_pcs, seed=seed, **arguments)
-    arguments = {option: value for option, value in arguments.items() if option != "var_limit"} | dict(
-        r_options
-    )
+    arguments.pop("var_limit", None)
+    if name == "nlpca":
+        fits = [
+            fit.pca(data, name, ours.n_pcs, seed=seed + run, **{**r_options, **arguments}) for run in range(3)
+        ]
+        return CrossCheck(name, judged(_shortfalls(ours, fits), tolerances), versions, ours.remarks)
+    arguments |= {"center": ours.center} if METHODS[name].median else r_options
     theirs = fit.pca(data, name, ours.n_pcs, seed=seed, **arguments)
     table, remarks = judged(differences(ours, theirs), tolerances), ours.remarks
     if name == "ppca" and not table["ok"].all():
         spread = differences(theirs, fit.pca(data, name, ours.n_pcs, seed=seed + 1, **arguments))["completed"]
         remarks += (f"R's own fills differ by {spread:.1e} between two seeds.",)
+    if validated:
+        options = {option: arguments[option] for option in METHODS[name].options if option in arguments}
+        found = validate.differences(ours, seed, options)
+        rows = judged(found, dict.fromkeys(found, tolerances["r2_cum"]))
+        table, remarks = pd.concat([table, rows]), remarks + (validate.REMARK,) * (not rows["ok"]["q2"])
+    if name == "robust_pca" and not remarks and not table["ok"].all():
+        remarks += ("Where a weighted median ties, we take the midpoint and R's rounding may take one side.",)
     return CrossCheck(name, table, versions, remarks)

@@ -11,9 +11,11 @@ from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.errors import choose, whole_number
 from pcamethods_py.linalg.arrays import LowRank, positive_signs
 from pcamethods_py.methods import METHODS
+from pcamethods_py.methods.base import Components
 from pcamethods_py.methods.gaussian import least_squares
+from pcamethods_py.methods.nlpca_decoder import Decoder
 from pcamethods_py.model import Model, Spec, check_options, method_name, spread
-from pcamethods_py.preprocess import SCALES, Scaling, survey
+from pcamethods_py.preprocess import SCALES, Scaling, per_variable, survey
 from pcamethods_py.r import session
 from pcamethods_py.result.completion import Completion
 from pcamethods_py.result.pca import PcaRes
@@ -21,9 +23,13 @@ from pcamethods_py.result.pca import PcaRes
 _FIT = session.seeded(
     "function(x, arguments) do.call(pcaMethods::pca, c(list(quote(x)), arguments, verbose = FALSE))"
 )
+_OURS_ONLY = {"nlpca": ("threshold",), "robust_pca": ("threshold", "max_steps")}  # R would ignore them
 _SLOTS = """function(fit) list(
     method = fit@method, scores = fit@scores, loadings = fit@loadings, r2_cum = fit@R2cum, center = fit@center,
-    scale = fit@scale, centered = fit@centered, scaled = fit@scaled, completed = fit@completeObs)"""
+    scale = fit@scale, centered = fit@centered, scaled = fit@scaled, completed = fit@completeObs,
+    network = if (fit@method == "nlpca") list(
+        weights = c(fit@network@weights$current()), units = c(fit@network@net), functions = fit@network@fct,
+        decay = fit@network@weightDecay, factor = fit@network@scalingFactor))"""
 
 
 def pca(
@@ -50,14 +56,26 @@ def pca(
     values = assemble.in_memory(table.values)[live][:, used].astype(float)
     name = method_name(method or ("nipals" if np.isnan(values).any() else "svd"))
     scale, center = table.per_variable("scale", scale), table.per_variable("center", center)
+    # R's pca stops on an array for the centre, so given arrays are applied here.
+    shift = per_variable("center", center, used)[used] if np.ndim(center) else 0.0
+    divisor = per_variable("scale", scale, used)[used] if np.ndim(scale) else 1.0
     arguments = {
         "method": r_method(name),
         "nPcs": whole_number("n_pcs", n_pcs),
-        "scale": np.asarray(scale)[used] if np.ndim(scale) else choose("scale", scale or "none", SCALES),
-        "center": np.asarray(center)[used] if np.ndim(center) else center,
+        "scale": "none" if np.ndim(scale) else choose("scale", scale or "none", SCALES),
+        "center": not np.ndim(center) and bool(center),
+        **_r_options(name, method_options),
     }
-    fit = session.call(_FIT, seed, values, arguments | _r_options(name, method_options), raw=True)
-    return result_of(session.call(_SLOTS, fit), table, live, used)
+    slots = session.call(_SLOTS, session.call(_FIT, seed, (values - shift) / divisor, arguments, raw=True))
+    if np.ndim(center):
+        slots |= {"center": shift, "centered": [True]}
+    else:
+        slots["center"] = slots["center"] * divisor
+    if np.ndim(scale):
+        slots |= {"scale": divisor, "scaled": ["given"]}
+    if slots["completed"] is not None:
+        slots["completed"] = slots["completed"] * divisor + shift
+    return result_of(slots, table, live, used)
 
 
 def r_method(name: str) -> str:
@@ -71,7 +89,8 @@ def r_method(name: str) -> str:
 
 
 def _r_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    check_options(name, options, [*METHODS[name].options, "var_limit"], also=["n_pcs", "scale", "center"])
+    known = [option for option in METHODS[name].options if option not in _OURS_ONLY.get(name, ())]
+    check_options(f"R's {name}", options, [*known, "var_limit"], also=["n_pcs", "scale", "center"])
     theirs = {ours: theirs for theirs, ours in r_names.ARGUMENTS.items()}
     theirs["max_steps"] = "maxIterations" if name == "ppca" else "maxSteps"
     return {theirs.get(option, option): value for option, value in options.items()}
@@ -83,10 +102,14 @@ def result_of(slots: Mapping[str, Any], table: Table, live: np.ndarray, used: np
     center = slots["center"] if slots["centered"][0] else np.zeros(used.sum())
     scale = slots["scale"] if slots["scaled"][0] != "none" else np.ones(used.sum())
     scaling = Scaling(spread(center, used, np.nan), spread(scale, used, 1.0), np.ones(len(used)), 1.0)
-    signs = positive_signs(loadings)
-    fill = _exactly(
-        scores @ loadings.T * scale + center if slots["completed"] is None else slots["completed"]
-    )
+    if name == "nlpca":
+        values = assemble.in_memory(table.values)[live][:, used]
+        components: Components = _decoder_of(slots["network"], scores, values, scaling, used)
+    else:
+        components = least_squares(loadings)
+    signs = positive_signs(scores if components.loadings is None else loadings)
+    left, right = components.expand(scores)
+    fill = _exactly(left @ right.T * scale + center if slots["completed"] is None else slots["completed"])
     n_missing = survey(Blocks.of(table.values)).n_missing
     scaled = str(slots["scaled"][0])
     spec = Spec(
@@ -95,7 +118,7 @@ def result_of(slots: Mapping[str, Any], table: Table, live: np.ndarray, used: np
     model = Model(
         spec,
         scaling,
-        least_squares(loadings),
+        components,
         signs,
         spread(scores * signs, live, np.nan),
         LowRank(spread(fill.left, live, np.nan), spread(fill.right, used, np.nan)),
@@ -106,6 +129,27 @@ def result_of(slots: Mapping[str, Any], table: Table, live: np.ndarray, used: np
         remarks=("Fitted by R's pcaMethods, which does not report its rounds or its convergence.",),
     )
     return PcaRes(model, Completion(table, model.fill, n_missing > 0))
+
+
+def _decoder_of(
+    network: Mapping[str, Any], scores: np.ndarray, values: np.ndarray, scaling: Scaling, used: np.ndarray
+) -> Decoder:
+    """R's ``nlpcaNet`` as our network, which orders its weights in the same way."""
+    if not np.isfinite(scores).all() or not np.isfinite(network["factor"][0]):
+        raise RuntimeError(
+            "R's nlpca gave NA, as it does when a row has only one value. Leave such rows out, or use pm.pca."
+        )
+    if "tanh" in network["functions"][[0, -1]]:
+        raise ValueError("This network applies tanh in its first or last layer; only hidden layers may.")
+    decoder = Decoder(
+        None,
+        network["weights"],
+        network["units"].astype(int),
+        network["functions"][1:-1] == "tanh",
+        float(network["decay"][0]),
+        float(network["factor"][0]),
+    )
+    return decoder.anchored(scaling.apply(Blocks.of(values), used), scores, int(np.isfinite(values).sum()))
 
 
 def _exactly(matrix: np.ndarray) -> LowRank:

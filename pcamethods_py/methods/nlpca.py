@@ -1,0 +1,88 @@
+"""Non-linear PCA by an inverse network, whose inputs are learnt with its weights (Scholz et al. 2005)."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pcamethods_py.blocks import Block, Blocks, Output, Step
+from pcamethods_py.blocks.memory import require_memory
+from pcamethods_py.errors import choose, whole_number
+from pcamethods_py.methods import nlpca_network as net
+from pcamethods_py.methods.base import Fit, Request
+from pcamethods_py.methods.nlpca_decoder import Decoder
+from pcamethods_py.methods.nlpca_training import Training, start
+
+
+def _row_moments(block: Block) -> Output:
+    observed = block.observed
+    return Output(
+        (observed.sum(axis=0),),
+        (observed.sum(axis=1), block.values.sum(axis=1), (block.values**2).sum(axis=1)),
+    )
+
+
+def _architecture(n_pcs: int, n_vars: int, given_units: Any, functions: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The units of every layer, and which hidden layers apply tanh."""
+    usual = [n_pcs, 2 + 2 * n_pcs if n_pcs < 10 else n_pcs, n_vars]
+    units = usual if given_units is None else np.ravel(given_units).tolist()
+    units = [whole_number("Each of units_per_layer", each) for each in units]
+    if len(units) < 3 or units[0] != n_pcs or units[-1] < n_vars:
+        raise ValueError(
+            f"units_per_layer={given_units!r} must give the components, one or more hidden layers and the "
+            f"variables, as in {usual}."
+        )
+    units[-1] = n_vars  # empty variables have been left out
+    names = (
+        ["linr", *["tanh"] * (len(units) - 2), "linr"] if functions is None else np.ravel(functions).tolist()
+    )
+    names = [choose("functions_per_layer", name, ("linr", "tanh")) for name in names]
+    if len(names) != len(units) or "tanh" in (names[0], names[-1]):
+        raise ValueError(
+            f"functions_per_layer={functions!r} must name one function for each of the {len(units)} layers, "
+            "the first and the last being 'linr'."
+        )
+    return np.array(units), np.array(names[1:-1]) == "tanh"
+
+
+def fit(
+    data: Blocks,
+    request: Request,
+    *,
+    max_steps: int = 5000,
+    threshold: float = 1e-4,
+    weight_decay: float = 0.001,
+    units_per_layer: Sequence[int] | None = None,
+    functions_per_layer: Sequence[str] | None = None,
+) -> Fit:
+    """Minimise the hierarchical loss, until 25 steps lower it by less than the share `threshold`.
+
+    As in R, `max_steps` is a budget, so reaching it is recorded without a warning.
+    """
+    (n_rows, n_vars), n_pcs = data.shape, request.n_pcs
+    if not (isinstance(weight_decay, numbers.Real) and 0 <= weight_decay <= 1):
+        raise ValueError(f"weight_decay must be a number between 0 and 1, not {weight_decay!r}.")
+    units, bends = _architecture(n_pcs, n_vars, units_per_layer, functions_per_layer)
+    n_weights = net.layer_sizes(units.astype(float)).sum()
+    require_memory(
+        8.0
+        * (
+            4 * n_rows * n_vars
+            + 50 * (n_rows * n_pcs + n_weights)
+            + 4 * n_pcs * float(units[1:-1].max()) ** 2
+        ),
+        f"nlpca of {n_rows:,} x {n_vars:,} values with layers of {units.tolist()} units",
+        "Lower n_pcs or units_per_layer, or fit some of the rows and predict the others.",
+    )
+    (variable_counts,), (counts, sums, squares) = data.walk(Step(_row_moments))
+    largest = np.sqrt(np.max(np.abs(squares - sums**2 / counts) / np.maximum(counts - 1, 1)))
+    factor = 0.1 / largest if largest > 0.01 else 0.1  # rows have no spread if there is one variable
+    blank = Decoder(None, np.zeros(int(n_weights)), units, bends, float(weight_decay), float(factor))
+    training = Training(blank.scaled(data), (counts / n_vars, variable_counts / n_rows))
+    state = start(training, blank, np.random.default_rng(request.seed))
+    state, n_iter, converged = training.run(state, max_steps, threshold)
+    decoder = state.decoder.anchored(data, state.scores.T, request.n_observed)
+    projection = decoder.project(data)  # so that predict gives the training rows their scores
+    r2_cum = 1 - decoder.squares(data, projection.scores)[:n_pcs] / (factor**2 * squares.sum())
+    return Fit(decoder, projection, n_iter, converged, r2_cum)
