@@ -39,7 +39,9 @@ def real_table(name: str) -> pd.DataFrame:
 def hidden_error(completed: Any, gappy: np.ndarray, truth: np.ndarray) -> float:
     """The RMSE over the cells that were hidden."""
     hidden = np.isnan(gappy) & ~np.isnan(truth)
-    return float(np.sqrt(np.mean((np.asarray(completed)[hidden] - truth[hidden]) ** 2))) if hidden.any() else 0.0
+    return (
+        float(np.sqrt(np.mean((np.asarray(completed)[hidden] - truth[hidden]) ** 2))) if hidden.any() else 0.0
+    )
 
 
 def timed(call: Callable[[], Any], budget: float = 1.0, most: int = 25) -> tuple[float, Any]:

@@ -9,16 +9,17 @@ import numpy as np
 
 from pcamethods_py import r_names
 from pcamethods_py.blocks import Blocks, assemble, storage, threads
-from pcamethods_py.blocks.memory import require_memory
-from pcamethods_py.errors import DataError, choose, nearest, share, warn, whole_number
+from pcamethods_py.errors import DataError, choose, nearest, share, whole_number
 from pcamethods_py.linalg.arrays import LowRank, positive_signs
-from pcamethods_py.methods import METHODS, Method, steps
-from pcamethods_py.methods.base import Components, Fit, Projection, Request
+from pcamethods_py.methods import METHODS, steps
+from pcamethods_py.methods.base import Components, Projection, Request
 from pcamethods_py.methods.rotated import rotate
+from pcamethods_py.methods.running import run
 from pcamethods_py.preprocess import Names, Scaling, Survey, learn_scaling, survey
 
 LARGEST_LOADED = 2**27  # cells of lazy data that a method which cannot stream will load
 _LEAST_SINGLE = 2**20  # cells from which float32 data is worked on in float32
+_MOST_R2_IN_SINGLE = 0.998  # with less noise than this leaves, fills need float64
 
 
 def method_name(name: object) -> str:
@@ -173,26 +174,29 @@ def fit_model(values: Any, spec: Spec, names: Names | None = None) -> Model:
         scaling = learn_scaling(found, center, spec.scale, spec.weights, used)
         if not (found.squares * scaling.weights)[used].any():
             raise DataError("Every variable is constant, so there is no variance for a PCA to explain.")
-        single = method.single and _suits_single(values)
-        data = scaling.apply(Blocks.of(values, _positions(live), _positions(used)), used, single)
-        request = Request(n_pcs, n_observed, centered, seed)
+        stored = Blocks.of(values, _positions(live), _positions(used))
         options = {key: value for key, value in spec.options.items() if key in method.options}
-        if spec.var_limit is not None and share("var_limit", spec.var_limit) < 1:
-            fit = _fit_to_limit(method, data, request, options, spec.var_limit)
-        else:
-            fit = _fit(method, data, _capped(request, data.shape), options)
+        for single in (True, False) if method.single and _suits_single(values) else (False,):
+            if found.n_missing or not used.all():
+                data = scaling.apply(stored, used, single)
+            else:
+                data = scaling.apply_to_complete(stored, found, single)
+            fit, r2_cum = run(
+                method, data, Request(n_pcs, n_observed, centered, seed), options, spec.var_limit
+            )
+            if not found.n_missing or r2_cum[-1] < _MOST_R2_IN_SINGLE:
+                break
     if fit.shift is not None:
         shift = spread(fit.shift, used, 0.0)
         scaling = replace(scaling, center=scaling.center + shift * scaling.stretch())
     scores, loadings = fit.projection.scores, fit.components.loadings
-    assert fit.r2_cum is not None
     model = Model(
         replace(spec, method=name, n_pcs=scores.shape[1], options=options, var_limit=None),
         scaling,
         fit.components,
         positive_signs(scores if loadings is None else loadings),
         *fit.projection,
-        fit.r2_cum,
+        r2_cum,
         found.n_missing,
         fit.n_iter,
         fit.converged,
@@ -246,54 +250,3 @@ def _method_for(name: str | None, n_gaps: int) -> str:
 def _suits_single(values: Any) -> bool:
     large = values.shape[0] * values.shape[1] >= _LEAST_SINGLE
     return large and values.dtype == storage.namespace_of(values).float32
-
-
-def _capped(request: Request, shape: tuple[int, int]) -> Request:
-    if request.n_pcs > min(shape):
-        warn(f"n_pcs={request.n_pcs} is more than {shape[0]} x {shape[1]} data has; using {min(shape)}.")
-    return request._replace(n_pcs=min(request.n_pcs, *shape))
-
-
-def _fit(method: Method, data: Blocks, request: Request, options: Mapping[str, Any]) -> Fit:
-    """The method's fit, with R² on the observed cells."""
-    n_rows, n_vars = data.shape
-    copies = 2 if data.source.in_memory else 0
-    moments = 3 * min(n_rows, n_vars) * request.n_pcs**2 * (request.n_observed < n_rows * n_vars)
-    require_memory(
-        8.0
-        * (copies * n_rows * n_vars / (1 + data.single) + 8 * (n_rows + n_vars) * request.n_pcs + moments),
-        f"A PCA of {n_rows:,} x {n_vars:,} values with n_pcs={request.n_pcs}",
-        "Lower n_pcs, or pass the data as an HDF5, Zarr, Dask or memory-mapped array, which is read block by block.",
-    )
-    if method.takes_gaps:  # those walk the blocks many times
-        data = data.held()
-    fit = method.fit(data, request, **options)
-    if fit.r2_cum is not None:
-        return fit
-    left, right = fit.components.expand(fit.projection.scores)
-    shift = np.zeros(n_vars) if fit.shift is None else fit.shift
-    explained = steps.explained_squares(
-        data, LowRank(np.column_stack([np.ones(n_rows), left]), np.column_stack([shift, right]))
-    )
-    return fit._replace(r2_cum=(explained[1:] - explained[0]) / (request.n_observed - explained[0]))
-
-
-def _fit_to_limit(
-    method: Method, data: Blocks, request: Request, options: Mapping[str, Any], limit: float
-) -> Fit:
-    """The fit with the fewest components that explain `limit`."""
-
-    def attempt(n_pcs: int) -> tuple[Fit, np.ndarray]:
-        fit = _fit(method, data, request._replace(n_pcs=n_pcs), options)
-        assert fit.r2_cum is not None
-        return fit, fit.r2_cum >= limit - 1e-12
-
-    enough = min(8, *data.shape)
-    while not (generous := attempt(enough))[1].any():
-        if enough == min(data.shape):
-            warn(f"Even {enough} components, all there are, explain less than var_limit={limit}.")
-            return generous[0]
-        enough = min(2 * enough, *data.shape)
-    # Not every method's components are nested, so the smaller model is fitted in its own right.
-    smaller = (attempt(n_pcs) for n_pcs in range(int(np.argmax(generous[1])) + 1, enough))
-    return next((fit for fit, reached in smaller if reached[-1]), generous[0])

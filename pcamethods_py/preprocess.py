@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from pcamethods_py.errors import DataError, choose
 from pcamethods_py.linalg.arrays import Array, LowRank, cast, column_squares, zeroed
 
 SCALES = ("none", "uv", "pareto", "vector")
+_HARMLESS_OFFSET = 1e3  # squared mean over variance, up to which products may be centred afterwards
 Names = tuple[Sequence[Any], Sequence[Any]]  # of rows and columns, for messages
 
 
@@ -34,22 +36,23 @@ def _moments(block: Block) -> Output:
     down = xp.ones(n_rows, dtype=xp.float64, device=values.device)
     across = xp.ones(n_columns, dtype=xp.float64, device=values.device)
     with np.errstate(invalid="ignore", over="ignore"):  # Inf is reported by the caller
-        total = down @ values
-        if xp.any(xp.isnan(total)):
+        mean = down @ values / n_rows
+        if xp.any(xp.isnan(mean)):
             gaps = xp.isnan(values)
             observed = Block(values, gaps).observed
             count, row_count = down @ observed, observed @ across
             deviations = zeroed(xp.asarray(values, copy=True), gaps)
-            divisor = xp.maximum(count, across)
-            mean = down @ deviations / divisor
+            mean = down @ deviations / xp.maximum(count, across)
             deviations -= mean
             deviations *= observed
         else:
-            count = divisor = across * n_rows
-            row_count, mean = down * n_columns, total / n_rows
+            count, row_count = across * n_rows, down * n_columns
+            squares = column_squares(values) - n_rows * mean**2
+            if xp.all(n_rows * mean**2 <= _HARMLESS_OFFSET * squares):
+                return Output((count, mean, squares), (row_count,))
             deviations = values - mean
         # The correction makes a constant's mean exact, and so its deviations zero.
-        correction = down @ deviations / divisor
+        correction = down @ deviations / xp.maximum(count, across)
         squares = column_squares(deviations) - count * correction**2
         return Output((count, mean + correction, squares), (row_count,))
 
@@ -106,6 +109,15 @@ class Scaling:
         step = Step(_standardize, PerColumn(self.center[columns]), PerColumn(factor), single)
         return replace(data.changed(step), single=single)
 
+    def apply_to_complete(self, data: Blocks, found: Survey, single: bool) -> Blocks:
+        """As `apply` for data without a gap; where no precision is lost, products skip the centred copy."""
+        harmless = 10 if single else _HARMLESS_OFFSET
+        if np.any(found.count * self.center**2 > harmless * found.squares) or not 1e-10 < self.unit < 1e10:
+            return self.apply(data, single=single)
+        factor = self.weights / self.scale / self.unit
+        step = Step(_Unstandardized, PerColumn(self.center), PerColumn(factor), single)
+        return replace(data.changed(step), single=single)
+
     def stretch(self) -> np.ndarray:
         """What one preprocessed unit of each variable is in the data's units; 0 where it has no weight."""
         return np.divide(
@@ -125,6 +137,29 @@ def _standardize(block: Block, center: Array, factor: Array, single: bool) -> Bl
     values *= cast(factor, dtype)
     gaps = xp.isnan(values)
     return Block(zeroed(values, gaps), gaps) if xp.any(gaps) else Block(values)
+
+
+class _Unstandardized(Block):
+    """A complete block that centres and scales its products instead of its cells, until those are asked for."""
+
+    def __init__(self, block: Block, center: Array, factor: Array, single: bool) -> None:
+        self._raw = Block(cast(block.values, block.xp.float32 if single else block.xp.float64))
+        self._center, self._factor, self._single = center, factor, single
+        self.gaps, self.xp, self._derived = None, block.xp, {}
+
+    @cached_property
+    def values(self) -> Array:  # type: ignore[override]
+        return _standardize(self._raw, self._center, self._factor, self._single).values
+
+    def gram(self) -> Array:
+        raw, center = self._raw.values, self._center
+        sums = self._raw.T.times(self.xp.ones_like(raw[:, 0])) - raw.shape[0] * center / 2
+        crossed = center[:, None] * sums
+        return (self._raw.gram() - crossed - crossed.T) * (self._factor[:, None] * self._factor)
+
+    def times(self, vectors: Array) -> Array:
+        scaled = vectors * self._factor
+        return self._raw.times(scaled) - (scaled @ self._center)[:, None]
 
 
 def per_variable(argument: str, given: Any, needed: np.ndarray) -> np.ndarray:

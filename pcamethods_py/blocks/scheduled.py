@@ -74,4 +74,4 @@ def _fold_slab(chunk: Any, shared: _Shared, rows: np.ndarray | None, *per_row: n
     slab = slab if shared.columns is None else slab[:, shared.columns]
     arrays = iter(per_row)
     steps = [step.with_rows(lambda _: next(arrays)) for step in shared.steps]
-    return fold(cut(slab, 0, block_length(slab.shape, steps[-1].workspace)), steps, shared.merge)
+    return fold(cut(slab, 0, block_length(slab.shape, steps[-1])), steps, shared.merge)

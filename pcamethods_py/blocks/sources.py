@@ -17,10 +17,10 @@ DEVICE_CELLS = 2**27
 KEPT_CELLS = 2**21  # up to this size, blocks and what they derive are kept from round to round
 
 
-def block_length(shape: tuple[int, int], workspace: int) -> int:
-    """Rows to a block: enough that its sums cost little beside its products, and few enough for the cache."""
-    n_rows, width = shape[0], shape[1] + workspace
-    longest = max(CACHE_CELLS // width, min(512, BLOCK_CELLS // width), 8)
+def block_length(shape: tuple[int, int], step: Step) -> int:
+    """Rows to a block: as many as `step` wants or as fit the cache, and a few blocks for threads to share."""
+    n_rows, width = shape[0], shape[1] + step.workspace
+    longest = max(CACHE_CELLS // width, min(step.rows, BLOCK_CELLS // width), 8)
     count = max(round(n_rows / longest), 1, min(4, n_rows * width // 2**19))
     return -(-n_rows // count)
 
@@ -85,7 +85,7 @@ class Held:
 
     def run(self, steps: Sequence[Step], merge: Merge) -> Output:
         """Apply `steps` to every block."""
-        length = block_length(self.shape, steps[-1].workspace)
+        length = block_length(self.shape, steps[-1])
         if length == self.shape[0] and len(steps) == 1 and self.whole.values.size <= KEPT_CELLS:
             return steps[0](self.whole, slice(None))
         if self.whole.values.size <= KEPT_CELLS and len(self._kept) > 2 * self.shape[0] / length:
@@ -139,7 +139,7 @@ class Sliced:
             length = max(DEVICE_CELLS // (width + 4 * steps[-1].workspace), 1)
             parts = ((span, length) for span in spans(n_rows, length))
             return fold(itertools.chain.from_iterable(map(self.blocks, parts)), steps, merge)
-        slab = length = block_length((n_rows, width), steps[-1].workspace)
+        slab = length = block_length((n_rows, width), steps[-1])
         if chunks := getattr(getattr(self.values, "stored", self.values), "chunks", None):
             # Whole chunks, so that none is decompressed twice in a walk.
             chunk = chunks[self.transposed]

@@ -25,6 +25,15 @@ class Block:
             self._derived[derive] = derive(self)
         return self._derived[derive]
 
+    def gram(self) -> Any:
+        """``values.T @ values``, in float64."""
+        return self.xp.astype(self.values.T @ self.values, self.xp.float64, copy=False)
+
+    def times(self, vectors: Any) -> Any:
+        """``vectors @ values.T``, computed in the block's precision and returned in float64."""
+        products = self.xp.astype(vectors, self.values.dtype, copy=False) @ self.values.T
+        return self.xp.astype(products, self.xp.float64, copy=False)
+
     @property
     def T(self) -> "Block":
         """The same cells, with columns as rows."""
@@ -96,21 +105,28 @@ def combine(outputs: Sequence[Output], merge: Merge) -> Output:
 class Step:
     """A function of a block, bound to its other arguments. NumPy arrays among them move to the block's device."""
 
-    def __init__(self, function: Callable[..., Any], *arguments: Any, workspace: int = 0) -> None:
+    def __init__(
+        self, function: Callable[..., Any], *arguments: Any, workspace: int = 0, rows: int = 512
+    ) -> None:
         self.function = function
         self.arguments = arguments
         self.workspace = workspace  # numbers that it holds for each row, beyond the row itself
+        self.rows = rows  # how many a block should have, for its sums to cost little beside its products
+
+    def like(self, function: Callable[..., Any], *arguments: Any) -> "Step":
+        """Another step that wants the same blocks."""
+        return Step(function, *arguments, workspace=self.workspace, rows=self.rows)
 
     def swapped(self, function: Callable[..., Any]) -> "Step":
         """A step for the transposed matrix, with the same arguments."""
         swap = {PerRow: PerColumn, PerColumn: PerRow}
         arguments = (swap[type(each)](each.array) if type(each) in swap else each for each in self.arguments)
-        return Step(function, *arguments, workspace=self.workspace)
+        return self.like(function, *arguments)
 
     def with_rows(self, change: Callable[[Any], Any]) -> "Step":
         """The step with `change` applied to each `PerRow` array."""
         arguments = (PerRow(change(each.array)) if type(each) is PerRow else each for each in self.arguments)
-        return Step(self.function, *arguments, workspace=self.workspace)
+        return self.like(self.function, *arguments)
 
     def __call__(self, block: Block, rows: slice) -> Any:
         arguments = [
@@ -118,9 +134,11 @@ class Step:
             for each in self.arguments
         ]
         if block.xp is not np:
-            device = block.values.device
-            arguments = [
-                block.xp.asarray(each, device=device) if isinstance(each, np.ndarray) else each
-                for each in arguments
-            ]
+            arguments = [_beside(block, each) for each in arguments]
         return self.function(block, *arguments)
+
+
+def _beside(block: Block, argument: Any) -> Any:
+    if isinstance(argument, np.ndarray):
+        return block.xp.asarray(argument, device=block.values.device)
+    return argument.item() if isinstance(argument, np.generic) else argument

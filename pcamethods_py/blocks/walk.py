@@ -67,9 +67,7 @@ class Blocks:
         Its `sums` must run along the columns. `finish` turns whole rows' totals into the result for them.
         """
         if not self.wide:
-            finished = Step(
-                partial(_finished, step.function, finish), *step.arguments, workspace=step.workspace
-            )
+            finished = step.like(partial(_finished, step.function, finish), *step.arguments)
             return self.walk(finished if finish else step, merge)
         rows, sums = self.T.walk(step.swapped(partial(_measure_transposed, step.function)))
         return Output(sums, finish(*rows) if finish else rows)

@@ -27,22 +27,28 @@ class MixedFrame(Frame):
     columns: pd.Index  # all of them
     numeric: np.ndarray  # which of them are variables
     dtypes: np.ndarray  # each variable's dtype once completed, by name
-    kept: pd.DataFrame  # the columns that come back as they were: text, and whole numbers without gaps
+    kept: pd.DataFrame  # what can come back as it was: text, and whole numbers without gaps
     kept_at: np.ndarray
 
     def wrap_completed(self, table: Table, values: Any) -> pd.DataFrame:
         places = np.flatnonzero(self.numeric)
-        from_values = ~np.isin(places, self.kept_at)
-        parts = [self.kept.set_axis(self.kept_at, axis=1).reset_index(drop=True)]
+        whole = self.numeric[self.kept_at]
+        counts = self.kept.iloc[:, whole].to_numpy(np.float64)
+        unchanged = ~whole
+        unchanged[whole] = (counts == values[:, np.searchsorted(places, self.kept_at[whole])]).all(axis=0)
+        from_values = ~np.isin(places, self.kept_at[unchanged])
+        parts = [
+            self.kept.iloc[:, unchanged].set_axis(self.kept_at[unchanged], axis=1).reset_index(drop=True)
+        ]
         for dtype in np.unique(self.dtypes[from_values]):
             group = from_values & (self.dtypes == dtype)
-            parts.append(pd.DataFrame(values[:, group], columns=places[group], copy=False).astype(dtype))
-        whole = pd.concat(parts, axis=1).sort_index(axis=1)
-        whole.index, whole.columns = table.samples, self.columns
-        return whole
+            parts.append(pd.DataFrame(values[:, group], columns=places[group], copy=False).astype(str(dtype)))
+        frame = pd.concat(parts, axis=1).sort_index(axis=1)
+        frame.index, frame.columns = table.samples, self.columns
+        return frame
 
     def samples_table(self, table: Table) -> pd.DataFrame:
-        return self.kept
+        return self.kept.iloc[:, ~self.numeric[self.kept_at]]
 
 
 def _holds_numbers(data: pd.DataFrame, dtypes: np.ndarray) -> np.ndarray:
@@ -64,7 +70,7 @@ def _completed_dtype(dtype: Any) -> str:
     return "float64" if isinstance(dtype, np.dtype | pd.SparseDtype) else "Float64"
 
 
-def unwrap(data: pd.DataFrame, subset: Any, recoded: bool) -> Table:
+def unwrap(data: pd.DataFrame, subset: Any) -> Table:
     """Columns that hold no numbers stay out of the table, and are named in a warning."""
     if subset is not None:
         data = data.iloc[:, chosen(subset, data.columns)]
@@ -87,7 +93,7 @@ def unwrap(data: pd.DataFrame, subset: Any, recoded: bool) -> Table:
     if any(dtype.kind == "O" for dtype in dtypes[numeric]):
         numbers = numbers.where(numbers.notna(), np.nan)
     values = np.require(numbers.to_numpy(np.float64, na_value=np.nan), requirements="W")
-    whole = np.array([dtype.kind in "iu" and not recoded for dtype in dtypes[numeric]])
+    whole = np.array([dtype.kind in "iu" for dtype in dtypes[numeric]])
     kept = ~numeric
     kept[np.flatnonzero(numeric)[whole]] = ~np.isnan(values[:, whole]).any(axis=0)
     names = {dtype: _completed_dtype(dtype) for dtype in set(dtypes[numeric])}

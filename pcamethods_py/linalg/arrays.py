@@ -40,6 +40,14 @@ def column_squares(array: Array) -> Array:
     return namespace(array).sum(array * array, axis=0)
 
 
+def sum_of_squares(array: Array) -> Array:
+    """Over all cells."""
+    if isinstance(array, np.ndarray):
+        flat = array.ravel(order="K")
+        return flat @ flat
+    return namespace(array).sum(array * array)
+
+
 def zeroed(values: Array, gaps: Array) -> Array:
     """`values` with zeros in the gaps, whatever stood there. May overwrite `values`."""
     if isinstance(values, np.ndarray):

@@ -17,6 +17,7 @@ from pcamethods_py.methods.leading import leading_svd
 
 _VAGUE = 1e-10  # both parameters of the gamma priors
 _CHECK_EVERY = 10
+_COLLAPSED = 1e-20  # a squared length, over the noise
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class _Belief(NamedTuple):
     loadings: np.ndarray  # components x variables
     noise: float
     covariance: np.ndarray  # of the loadings, summed over variables, over the noise
+    live: np.ndarray  # which of the requested components these are
 
     def penalty(self) -> np.ndarray:
         return self.noise * (np.eye(len(self.covariance)) + self.covariance)
@@ -85,9 +87,10 @@ def _in_gaps(block: Block, projector: np.ndarray, precision: np.ndarray, noise: 
     )
 
 
-def _step(by_gaps: bool, state: _State) -> Step:
-    loadings, noise, _ = state.belief
-    if by_gaps:
+def _step(n_rows: int, cost_in_gaps: float, state: _State) -> Step:
+    loadings, noise, *_ = state.belief
+    n_pcs, n_vars = loadings.shape
+    if cost_in_gaps < (2 + 100 / n_rows) * n_vars * n_pcs**2 + solve_cost(n_pcs):
         projector = state.inverse @ loadings
         return Step(_in_gaps, projector, np.eye(loadings.shape[1]) - loadings.T @ projector, noise)
     penalty = packed.pack(state.belief.penalty())
@@ -103,7 +106,12 @@ def _update(n_rows: int, observed_squares: float, state: _State, output: Output)
     vague = 2 * _VAGUE / n_rows
     noise = max(float(squares - np.vdot(cross, loadings) + vague) / (n_vars + vague), LEAST_NOISE)
     covariance = (inverse + inverse.T) * (n_vars / n_rows / 2)
-    return _state(_Belief(loadings, noise, covariance), old, covariance.diagonal(), (*state.noises, noise))
+    belief = _Belief(loadings, noise, covariance, old.live)
+    # The relevance prior never lets a collapsed component back, and it no longer touches the others.
+    live = np.vecdot(loadings, loadings) > _COLLAPSED * noise
+    if live.any() and not live.all():
+        belief = _Belief(loadings[live], noise, covariance[live][:, live], old.live[live])
+    return _state(belief, old, belief.covariance.diagonal(), (*state.noises, noise))
 
 
 def _settled(threshold: float, state: _State) -> bool:
@@ -118,13 +126,13 @@ def _gaps_per_row(block: Block) -> Output:
     return Output(rows=(block.xp.sum(block.missing, axis=1),))
 
 
-def _cheaper_in_gaps(data: Blocks, n_pcs: int) -> bool:
+def _cost_in_gaps(data: Blocks, n_pcs: int) -> float:
+    """In operations a row."""
     n_rows, n_vars = data.shape
     if not data.on_host or n_vars > min(4 * n_rows, 1500):  # it forms variables x variables
-        return False
+        return np.inf
     per_row = data.walk(Step(_gaps_per_row)).rows[0]
-    in_gaps = 3 * n_vars**2 + np.mean(solve_cost(per_row)) + n_vars**2 * (4 * n_pcs + 1500) / min(n_rows, 512)
-    return bool(in_gaps < (2 + 100 / n_rows) * n_vars * n_pcs**2 + solve_cost(n_pcs))
+    return float(n_vars**2 * (3 + (4 * n_pcs + 1500) / min(n_rows, 512)) + np.mean(solve_cost(per_row)))
 
 
 def fit(data: Blocks, request: Request, *, max_steps: int = 100, threshold: float = 1e-4) -> Fit:
@@ -132,22 +140,23 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 100, threshold: floa
 
     The cap of `max_steps` is part of the method, so reaching it is no cause for a warning.
     """
-    data, n_rows, n_pcs = data.held(), data.shape[0], request.n_pcs
+    n_rows, n_pcs = data.shape[0], request.n_pcs
     start = leading_svd(data, n_pcs)
     variances = column_squares(start.left) / (n_rows - 1)
     noise = max(request.n_observed / (n_rows - 1) - variances.sum(), LEAST_NOISE)
-    belief = _Belief(np.ascontiguousarray((start.right * np.sqrt(variances)).T), noise, np.eye(n_pcs))
+    belief = _Belief(
+        np.ascontiguousarray((start.right * np.sqrt(variances)).T), noise, np.eye(n_pcs), np.arange(n_pcs)
+    )
     state, n_iter, converged = run_em(
         "bpca",
         data,
         _state(belief, belief, np.zeros(n_pcs), (noise,)),
-        partial(_step, _cheaper_in_gaps(data, n_pcs)),
+        partial(_step, n_rows, _cost_in_gaps(data, n_pcs)),
         partial(_update, n_rows, request.n_observed),
         partial(_settled, threshold),
         max_steps,
     )
-    before = state.before
-    components = Bayesian(
-        state.belief.loadings.T, before.loadings.T, before.penalty(), np.eye(n_pcs), before.noise
-    )
+    before, places = state.before, np.eye(n_pcs)
+    loadings = state.belief.loadings.T @ places[state.belief.live]
+    components = Bayesian(loadings, before.loadings.T, before.penalty(), places[before.live], before.noise)
     return Fit(components, components.project(data), n_iter, converged)

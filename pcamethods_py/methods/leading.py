@@ -5,20 +5,20 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, Output, Step
 from pcamethods_py.errors import ConvergenceWarning, warn
 from pcamethods_py.linalg import eigen
-from pcamethods_py.linalg.arrays import Array, LowRank, cast, product
+from pcamethods_py.linalg.arrays import Array, LowRank, product
 from pcamethods_py.methods import steps
 
 _LARGEST_GRAM = 3000  # 72 MB
-_ROUGH_PASSES = 4
+_ROUGH_PASSES = 3
 _MOST_PASSES = 2000
 
 
 def _gram(block: Block) -> Output:
-    return Output((cast(block.values.T @ block.values, block.xp.float64),))
+    return Output((block.gram(),))
 
 
 def _gram_times(block: Block, vectors: Array) -> Output:
-    return Output((product(product(vectors, block.values.T), block.values),))
+    return Output((product(block.times(vectors), block.values),))
 
 
 def leading_axes(
@@ -48,7 +48,7 @@ def leading_axes(
         if size > _LARGEST_GRAM:
             warn(f"The leading components had not settled after {affordable} passes.", ConvergenceWarning)
             return values, vectors
-    return eigen.of_matrix(data.walk(Step(_gram, workspace=0)).sums[0], count)
+    return eigen.of_matrix(data.walk(Step(_gram, rows=max(10 * size, 512))).sums[0], count)
 
 
 def leading_svd(data: Blocks, count: int, start: LowRank | None = None, rough: bool = False) -> LowRank:
@@ -65,7 +65,7 @@ def leading_svd(data: Blocks, count: int, start: LowRank | None = None, rough: b
         long, short = short * norms, long / norms
     if surplus := count - short.shape[1]:
         long = np.column_stack([long, np.zeros((len(long), surplus))])
-        short = np.column_stack([short, _spare_loadings(data, short, surplus)])
+        short = np.column_stack([short, spare_loadings(data, short, surplus)])
     return LowRank(long, short)
 
 
@@ -93,7 +93,7 @@ def _resolved_svd(data: Blocks, count: int, start: np.ndarray | None, rough: boo
     return found
 
 
-def _spare_loadings(data: Blocks, loadings: np.ndarray, count: int) -> np.ndarray:
+def spare_loadings(data: Blocks, loadings: np.ndarray, count: int) -> np.ndarray:
     """Directions that the data does not use; constant variables stay out of them for as long as they can."""
     varying = steps.row_squares(data.T) > 0
     directions = np.random.default_rng(0).standard_normal((len(loadings), count))

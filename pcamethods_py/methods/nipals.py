@@ -45,13 +45,11 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 5000, threshold: flo
             f"{missing:.1%} of the cells are missing, and nipals shrinks the scores of samples with many gaps. "
             f"Above {MOST_MISSING:.0%}, use method='vbpca', the default."
         )
-    data = data.held()
     if not missing:
         scores, loadings = leading_svd(data, n_pcs)
     else:
         scores, loadings = np.zeros((n_pcs, n_rows)).T, np.zeros((n_pcs, n_vars)).T
         for done in track(range(n_pcs), "nipals", n_pcs):
             residual = steps.deflated(data, LowRank(scores[:, :done], loadings[:, :done])) if done else data
-            residual = residual.held() if min(data.shape) > 200 else residual  # Lanczos walks it many times
-            scores[:, done : done + 1], loadings[:, done : done + 1] = leading_svd(residual, 1)
+            scores[:, done : done + 1], loadings[:, done : done + 1] = leading_svd(residual.held(), 1)
     return Fit(Deflating(loadings), Projection(scores, LowRank(scores, loadings)), n_iter=n_pcs)

@@ -47,7 +47,7 @@ def deflated(data: Blocks, factors: LowRank) -> Blocks:
 
 
 def _times(block: Block, vectors: Array) -> Output:
-    return Output(rows=(product(vectors, block.values.T),))
+    return Output(rows=(block.times(vectors),))
 
 
 def times(data: Blocks, vectors: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ every sample has the value 1. Both sides' posteriors have one form, so the round
 longer, and hold only the other.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +18,12 @@ from pcamethods_py.methods import steps
 from pcamethods_py.methods.base import Fit, Projection, Request, run_em, warn_unsettled
 from pcamethods_py.methods.gaussian import LEAST_NOISE, FilledThenProjected
 from pcamethods_py.methods.leading import leading_svd
+
+# Factors beyond those reported model what would otherwise pass for noise, which improves fills and scores.
+# They stay within half of the shorter side, past which noise and signal can no longer be told apart.
+SPARE_FACTORS = 10
+_LEAST_NOISE_IN_SINGLE = 1e-4
+_SWITCHED_OFF = 0.1  # of what a factor would explain of pure noise
 
 
 class _Side(NamedTuple):
@@ -34,128 +41,144 @@ class _State(NamedTuple):
 
 
 def _posterior(gram: Array, cross: Array, penalty: Array, noise: float, size: int) -> _Side:
-    """From sums over the observed cells of the other side's moments. Factors past `size` are fixed at 1."""
+    """From sums of the other side's moments over observed cells. A factor past `size` is pinned at 1."""
     xp, free = namespace(gram), packed.packed_size(size)
-    pinned = cross.shape[0] > size
-    target = cross[:size, :] - gram[free:-1, :] if pinned else cross
-    gram[:free, :] += penalty[:, None]
-    means, covariances = packed.solve_and_invert(gram[:free, :], target)
+    pinned, covariances = cross.shape[0] > size, gram[:free, :]
+    covariances += penalty[:, None]
+    means, _ = packed.solve_and_invert(covariances, cross[:size, :] - gram[free:-1, :] if pinned else cross)
     covariances *= noise
-    gram[:free, :] = covariances
-    gram[free:, :] = 0.0 if pinned else gram[free:, :]
     if pinned:
+        gram[free:, :] = 0.0
         means = xp.concat([means, xp.ones_like(means[:1, :])])
     gram += packed.outer(means)
     return _Side(means, gram)
 
 
-def _infer(block: Block, means: Array, moments: Array, penalty: Array, noise: float, size: int) -> _Side:
-    return _posterior(
-        product(moments, block.observed.T), product(means, block.values.T), penalty, noise, size
-    )
+def _infer(block: Block, means: Array, moments: Array, *prior: Array) -> _Side:
+    return _posterior(product(moments, block.observed.T), product(means, block.values.T), *prior)
 
 
 def _infer_and_sum(block: Block, *arguments: Array) -> Output:
     means, moments = _infer(block, *arguments)
-    return Output(
-        (product(moments, block.observed), product(means, block.values), block.xp.sum(moments, axis=1))
-    )
+    by_column = (product(moments, block.observed), product(means, block.values))
+    return Output((*by_column, block.xp.sum(moments, axis=1), means @ means.T))
 
 
 def _infer_and_keep(block: Block, *arguments: Array) -> Output:
-    means, moments = _infer(block, *arguments)
-    return Output(rows=_marginals(_Side(means, moments)))
+    return Output(rows=_marginals(_infer(block, *arguments)))
 
 
 def _marginals(side: _Side) -> tuple[Array, Array]:
     """Means and variances."""
-    entries = packed.diagonal(side.means.shape[0]).tolist()
-    return side.means, namespace(side.means).stack(
-        [side.moments[entry, :] for entry in entries]
-    ) - side.means**2
+    squares = [side.moments[entry, :] for entry in packed.diagonal(side.means.shape[0]).tolist()]
+    return side.means, namespace(side.means).stack(squares) - side.means**2
+
+
+def _standardizing(of_samples: np.ndarray, of_variables: np.ndarray, n_factors: int) -> np.ndarray:
+    """From both sides' second moments, the map that makes the samples' standard and the variables' diagonal.
+
+    It leaves the fit as it is, and raises the bound by what plain rounds would take hundreds for.
+    """
+    free, pinned = slice(n_factors), slice(n_factors, None)
+    mean = of_samples[free, pinned]
+    root = np.linalg.cholesky(of_samples[free, free] - mean @ mean.T)
+    rotation = np.linalg.eigh(root.T @ of_variables[free, free] @ root)[1][:, ::-1]
+    matrix = np.eye(len(of_samples))
+    matrix[free, free] = np.linalg.solve(root.T, rotation).T
+    matrix[free, pinned] = -matrix[free, free] @ mean
+    return matrix
 
 
 class _Em:
-    def __init__(self, data: Blocks, request: Request, n_factors: int) -> None:
-        self.walks_samples = not data.wide
-        self.shape, self.n_observed, self.n_factors = data.shape, request.n_observed, n_factors
-        self.size = n_factors + request.centered
-        self.least_noise = LEAST_NOISE if not data.single else 1e-4
+    def __init__(self, data: Blocks, request: Request) -> None:
+        self.shape, self.request, self.walks_samples = data.shape, request, not data.wide
+        self.least_noise = _LEAST_NOISE_IN_SINGLE if data.single else LEAST_NOISE
 
     def start(self, svd: LowRank) -> _State:
-        n_rows, n_vars = self.shape
-        variances = column_squares(svd.left) / n_rows
-        inflation = n_rows * n_vars / self.n_observed
-        noise = max(1 - variances.sum() * n_rows / self.n_observed, 1e-3) * TUNE["noise0"]
+        (n_rows, n_vars), n_observed = self.shape, self.request.n_observed
+        variances, inflation = column_squares(svd.left) / n_rows, n_rows * n_vars / n_observed
         spread = np.sqrt(variances + 1e-12)
         means = (svd.right * spread * inflation if self.walks_samples else svd.left / spread).T
-        relevance = variances * inflation**2 / n_vars + LEAST_NOISE
-        if self.size > self.n_factors:
+        if self.request.centered:
             means = np.vstack([means, np.full(means.shape[1], float(not self.walks_samples))])
-        return _State(_Side(means, packed.outer(means)), relevance, noise)
+        noise = max(1 - variances.sum() * n_rows / n_observed, 1e-3)
+        return _State(_Side(means, packed.outer(means)), (spread * inflation) ** 2 / n_vars, noise)
 
     def _prior(self, state: _State, of_samples: bool) -> tuple[np.ndarray, float, int]:
-        variances = np.ones(self.n_factors) if of_samples else np.append(state.relevance, np.inf)[: self.size]
+        """The mean's prior is flat."""
+        flat = [np.inf] * self.request.centered
+        variances = np.ones_like(state.relevance) if of_samples else np.append(state.relevance, flat)
         return packed.pack(np.diag(state.noise / variances)), state.noise, len(variances)
 
-    def step(self, state: _State, function: Array = _infer_and_sum) -> Step:
+    def step(self, state: _State, function: Callable[..., Output] = _infer_and_sum) -> Step:
         prior = self._prior(state, self.walks_samples)
-        return Step(function, *state.held, *prior, workspace=packed.packed_size(self.size))
+        return Step(function, *state.held, *prior, workspace=len(state.held.moments))
 
     def update(self, state: _State, output: Output) -> _State:
-        gram, cross, total = output.sums
+        gram, cross, walked_moments, walked_squares = output.sums
+        size, n_factors, n_observed = len(cross), len(state.relevance), self.request.n_observed
         held = _posterior(gram.copy(), cross, *self._prior(state, not self.walks_samples))
-        fitted_squares = np.vecdot(gram, held.moments) @ packed.multiplicity(self.size)
-        noise = max(1 + (fitted_squares - 2 * np.vdot(cross, held.means)) / self.n_observed, self.least_noise)
-        of_walked = packed.unpack(total, self.size) / max(self.shape)
-        of_held = packed.unpack(held.moments.mean(axis=1), self.size)
+        fitted_squares = np.vecdot(gram, held.moments) @ packed.multiplicity(size)
+        noise = max(1 + (fitted_squares - 2 * np.vdot(cross, held.means)) / n_observed, self.least_noise)
         moved = held.means - state.held.means
-        change = np.vdot(moved, of_walked @ moved) / min(self.shape)
-        of_samples, of_variables = (of_walked, of_held) if self.walks_samples else (of_held, of_walked)
-        for_samples = self._standardizing(of_samples, of_variables)
+        change = np.vdot(moved, walked_squares @ moved) / (self.shape[0] * self.shape[1])
+
+        order = slice(
+            None, None, 1 if self.walks_samples else -1
+        )  # from (walked, held) to (samples, variables)
+        seconds = (
+            packed.unpack(walked_moments, size) / max(self.shape),
+            packed.unpack(held.moments.mean(1), size),
+        )
+        for_samples = _standardizing(*seconds[order], n_factors)
         for_variables = np.linalg.inv(for_samples).T
-        relevance = np.maximum(
-            np.vecdot(for_variables @ of_variables, for_variables)[: self.n_factors],
-            1e-3 * noise / self.shape[0],
-        )
-        turn = for_variables if self.walks_samples else for_samples
-        return _State(
-            _Side(turn @ held.means, packed.transform(held.moments, turn)), relevance, noise, change
-        )
-
-    def _standardizing(self, of_samples: np.ndarray, of_variables: np.ndarray) -> np.ndarray:
-        """The map after which the samples' factors are standard and the variables' are uncorrelated.
-
-        It leaves the fit as it is, and raises the bound by what plain rounds would take hundreds for.
-        """
-        free = slice(self.n_factors)
-        mean = of_samples[free, self.n_factors :]
-        root = np.linalg.cholesky(of_samples[free, free] - mean @ mean.T)
-        rotation = np.linalg.eigh(root.T @ of_variables[free, free] @ root)[1][:, ::-1]
-        matrix = np.eye(self.size)
-        matrix[free, free] = np.linalg.solve(root.T, rotation).T
-        matrix[free, self.n_factors :] = -matrix[free, free] @ mean
-        return matrix
+        relevance = _turned_diagonal(for_variables, seconds[order][1])[:n_factors]
+        for_walked, for_held = (for_samples, for_variables)[order]
+        explained = _turned_diagonal(for_walked, walked_squares) * column_squares((for_held @ held.means).T)
+        by_chance = noise * sum(self.shape) * self.shape[0] * self.shape[1] / n_observed
+        kept = explained > _SWITCHED_OFF * by_chance
+        kept[: self.request.n_pcs] = kept[n_factors:] = True
+        # While the noise still falls fast, a factor that looks idle may yet be needed: keep its prior open.
+        if noise < 0.9 * state.noise:
+            kept[:], relevance = True, np.maximum(relevance, noise)
+        relevance = np.maximum(relevance[kept[:n_factors]], 1e-3 * noise / self.shape[0])
+        held = _Side(for_held[kept] @ held.means, packed.transform(held.moments, for_held[kept]))
+        return _State(held, relevance, noise, change)
 
 
-TUNE = {"noise0": 1.0, "spare": lambda k: 0}
+def _turned_diagonal(turn: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return np.vecdot(turn @ matrix, turn)
 
 
-def fit(data: Blocks, request: Request, *, max_steps: int = 500, threshold: float = 3e-3) -> Fit:
+def _completed_svd(data: Blocks, model: FilledThenProjected, request: Request) -> Fit:
+    """The PCA of the data with its gaps filled by `model`, about the filled data's own mean."""
+    fill, (n_rows, n_vars) = model.estimate(data), data.shape
+    completed, ones, shift = steps.filled(data, fill), np.ones((n_rows, 1)), np.zeros(n_vars)
+    if request.centered:
+        shift = steps.times(completed.T, ones)[:, 0] / n_rows
+        completed = steps.deflated(completed, LowRank(ones, shift[:, None]))
+    guess = LowRank(*(np.linalg.qr(factor[:, : request.n_pcs]).Q for factor in fill))
+    scores, loadings = leading_svd(completed.held(), request.n_pcs, guess)
+    components = replace(model, loadings=loadings, offset=model.offset - shift)
+    fill = LowRank(fill.left, np.column_stack([model.basis, components.offset]))
+    return Fit(components, Projection(scores, fill), shift=shift)
+
+
+def fit(data: Blocks, request: Request, *, max_steps: int = 500, threshold: float = 1e-2) -> Fit:
     """Fit the model, fill the gaps, and report the truncated SVD of the completed matrix.
 
     It stops when a round moves the reconstruction by `threshold` of the noise, in root mean square.
     """
-    data, (n_rows, n_vars) = data.held(), data.shape
-    n_factors = min(request.n_pcs + TUNE["spare"](request.n_pcs), n_rows, n_vars)
-    em, walked = _Em(data, request, n_factors), data.T if data.wide else data
+    em, walked = _Em(data, request), data.T if data.wide else data
+    n_factors = max(request.n_pcs, min(request.n_pcs + SPARE_FACTORS, min(data.shape) // 2))
+    start = em.start(leading_svd(data, n_factors, rough=True))
     state, n_iter, converged = run_em(
         "vbpca",
         walked,
-        em.start(leading_svd(data, n_factors, rough=True)),
+        start,
         em.step,
         em.update,
-        lambda state: state.change < threshold**2 * state.noise,
+        lambda now: now.change < threshold**2 * now.noise,
         max_steps,
     )
     if not converged:
@@ -163,17 +186,9 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 500, threshold: floa
     means, variances = (
         walked.walk(em.step(state, _infer_and_keep)).rows if data.wide else _marginals(state.held)
     )
-    offset = means[n_factors] if request.centered else np.zeros(n_vars)
+    factors = slice(len(state.relevance))
+    offset = means[-1] if request.centered else np.zeros(data.shape[1])
     model = FilledThenProjected(
-        None, means[:n_factors].T, np.maximum(variances[:n_factors].T, 0), offset, state.noise
+        None, means[factors].T, np.maximum(variances[factors].T, 0), offset, state.noise
     )
-    fill = model.estimate(data)
-    completed, ones, shift = steps.filled(data, fill), np.ones((n_rows, 1)), np.zeros(n_vars)
-    if request.centered:
-        shift = steps.times(completed.T, ones)[:, 0] / n_rows
-        completed = steps.deflated(completed, LowRank(ones, shift[:, None]))
-    guess = LowRank(*(np.linalg.qr(factor[:, : request.n_pcs]).Q for factor in fill))
-    scores, loadings = leading_svd(completed.held(), request.n_pcs, guess)
-    fill.right[:, -1] -= shift
-    components = replace(model, loadings=loadings, offset=offset - shift)
-    return Fit(components, Projection(scores, fill), n_iter, converged, shift=shift)
+    return _completed_svd(data, model, request)._replace(n_iter=n_iter, converged=converged)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from pcamethods_py.linalg import eigen, packed
+from pcamethods_py.linalg.anderson import Anderson
+from pcamethods_py.linalg.gaps import GapLayout
+
+
+def batch(size, count):
+    rng = np.random.default_rng(size)
+    roots = rng.normal(size=(count, size, 2 * size))
+    return roots @ roots.mT, rng.normal(size=(size, count))
+
+
+@pytest.mark.parametrize(("size", "count"), [(1, 200), (4, 3), (7, 5000), (50, 120)])
+def test_packed_solves_equal_lapack(size, count):
+    matrices, vectors = batch(size, count)
+    solutions, inverses = packed.solve_and_invert(packed.pack(matrices.T), vectors)
+    np.testing.assert_allclose(
+        packed.unpack(inverses, size).T, np.linalg.inv(matrices), atol=1e-10, rtol=1e-9
+    )
+    np.testing.assert_allclose(packed.apply(packed.pack(matrices.T), solutions), vectors, atol=1e-9)
+
+
+def test_transform_is_a_congruence():
+    matrices, turn = batch(5, 9)[0], np.random.default_rng(0).normal(size=(3, 5))
+    turned = packed.unpack(packed.transform(packed.pack(matrices.T), turn), 3).T
+    np.testing.assert_allclose(turned, turn @ matrices @ turn.T, atol=1e-12)
+
+
+def test_gaps_get_the_gaussian_conditional():
+    rng, covariance = np.random.default_rng(0), batch(9, 1)[0][0]
+    gaps = rng.random((400, 9)) < rng.random((400, 1)) * 0.8
+    values = rng.normal(size=gaps.shape) * ~gaps
+    expected, total = values.copy(), np.zeros((9, 9))
+    for row, gap in zip(expected, gaps, strict=True):
+        slopes = np.linalg.solve(covariance[~gap][:, ~gap], covariance[~gap][:, gap]).T
+        row[gap] = slopes @ row[~gap]
+        total[np.ix_(gap, gap)] += covariance[gap][:, gap] - slopes @ covariance[~gap][:, gap]
+    filled, summed = GapLayout(gaps).condition(values, np.linalg.inv(covariance))
+    np.testing.assert_allclose(filled, expected, atol=1e-10)
+    np.testing.assert_allclose(summed, total, atol=1e-8)
+
+
+@pytest.mark.parametrize("spectrum", [np.linspace(2, 1, 200), np.r_[5, 5, 5, 1, np.zeros(196)]])
+def test_lanczos_finds_flat_and_tied_spectra(spectrum):
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(200, 200))).Q
+    matrix = axes * spectrum @ axes.T
+    values, vectors, converged = eigen.of_operator(
+        matrix.__matmul__, rng.normal(size=(200, 8)), 5, 2e-16, 500
+    )
+    assert converged
+    np.testing.assert_allclose(values, spectrum[:5], atol=1e-12)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-9)
+
+
+def test_anderson_solves_a_slow_linear_iteration_in_a_few_rounds():
+    rates, point, anderson = np.array([0.999, 0.99, 0.5]), np.zeros(3), Anderson(3)
+    for _ in range(12):
+        image = rates * point + 1
+        point = anderson.propose(image, image - point)
+    np.testing.assert_allclose(point, 1 / (1 - rates), rtol=1e-6)

@@ -1,0 +1,166 @@
+"""The linear methods against outside truth, and on the inputs where R goes wrong."""
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+
+import pcamethods_py as pm
+from tests.support import low_rank, real_table, rmse, with_gaps
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*nipals shrinks")
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (12, 300), (700, 600), (1500, 1200)])
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_svd_equals_lapack(shape, offset):
+    values = low_rank(*shape) + offset
+    res, truth = (
+        pm.pca(values, "svd", 4),
+        PCA(4, svd_solver="arpack" if shape[0] > 500 else "full").fit(values),
+    )
+    np.testing.assert_allclose(res.loadings.T, truth.components_, atol=1e-8)
+    np.testing.assert_allclose(res.sdev**2, truth.explained_variance_, rtol=1e-9)
+    np.testing.assert_allclose(res.r2, truth.explained_variance_ratio_, rtol=1e-9)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_svd_resolves_components_far_below_the_first(transposed):
+    rng = np.random.default_rng(0)
+    singular = np.array([1, 1e-2, 1e-5, 1e-8, 1e-10])
+    values = np.linalg.qr(rng.normal(size=(50, 5))).Q * singular @ np.linalg.qr(rng.normal(size=(9, 5))).Q.T
+    res = pm.pca(values.T if transposed else values, "svd", 5, center=False)
+    np.testing.assert_allclose(np.linalg.norm(res.scores, axis=0), singular, rtol=1e-5)
+    np.testing.assert_allclose(res.loadings.T @ res.loadings, np.eye(5), atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["vbpca", "nipals", "ppca", "svd_impute"])
+def test_without_gaps_the_methods_give_the_svd(method):
+    values = low_rank()
+    np.testing.assert_allclose(pm.pca(values, method, 3).scores, pm.pca(values, "svd", 3).scores, atol=1e-8)
+
+
+def test_nipals_finds_the_largest_component_first():
+    values = np.array([[1, -1, 1, -1], [10, 10, -10, -10], [2, -2, -2, 2]]).T
+    assert pm.pca(values, "nipals").r2[0] == pytest.approx(0.95238, abs=1e-5)
+
+
+def test_ppca_has_one_answer():
+    values = with_gaps(low_rank(60, 6, rank=2), 0.4)
+    order = np.random.default_rng(0).permutation(60)
+    fills = pm.pca(values, "ppca", 2, threshold=1e-10).complete_obs
+    np.testing.assert_allclose(pm.pca(values[order], "ppca", 2, seed=1).complete_obs, fills[order], atol=5e-3)
+
+
+def test_ppca_ends_at_the_fixed_point_of_plain_em():
+    values = with_gaps(low_rank(40, 10, noise=0.5), 0.15)
+    gaps, centred = np.isnan(values), np.nan_to_num(values - np.nanmean(values, axis=0))
+    rng, noise = np.random.default_rng(0), 1.0
+    scores, loadings = np.zeros((40, 3)), rng.normal(size=(10, 3))
+    for _ in range(3000):
+        filled = np.where(gaps, scores @ loadings.T, centred)
+        covariance = np.linalg.inv(np.eye(3) + loadings.T @ loadings / noise)
+        scores = filled @ loadings @ covariance / noise
+        loadings = filled.T @ scores @ np.linalg.inv(scores.T @ scores + 40 * covariance)
+        misfit = np.sum((filled - scores @ loadings.T) ** 2) + 40 * np.sum(loadings.T @ loadings * covariance)
+        noise = (misfit + noise * gaps.sum()) / values.size
+    expected = filled @ loadings @ np.linalg.pinv(loadings) + np.nanmean(values, axis=0)
+    np.testing.assert_allclose(pm.pca(values, "ppca", 3).complete_obs[gaps], expected[gaps], atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["vbpca", "nipals", "ppca", "bpca", "svd_impute"])
+@pytest.mark.filterwarnings("ignore::pcamethods_py.errors.ConvergenceWarning")
+def test_r2_counts_observed_cells_only(method):
+    values = with_gaps(np.random.default_rng(0).normal(size=(30, 10)), 0.4)
+    res = pm.pca(values, method, 3)
+    total = np.nansum((values - res.center) ** 2)
+    expected = [1 - np.nansum((values - res.fitted(k)) ** 2) / total for k in (1, 2, 3)]
+    np.testing.assert_allclose(res.r2_cum, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("method", ["vbpca", "ppca", "bpca", "svd_impute"])
+def test_uncentred_data_is_filled_at_its_own_level(method):
+    values = with_gaps(10 + 0.1 * low_rank())
+    fills = pm.pca(values, method, 2, center=False).complete_obs[np.isnan(values)]
+    assert np.abs(fills - 10).max() < 1.5
+
+
+@pytest.mark.parametrize("method", ["ppca", "svd_impute"])
+@pytest.mark.parametrize("name", ["alhatlani_tmt", "ubilength_lfq"])
+def test_wild_fills_are_tamed_and_that_is_recorded(method, name):
+    values = real_table(name).to_numpy()
+    res = pm.pca(values, method, 3)
+    assert np.nanmin(values) - 2 < res.complete_obs.min()
+    assert res.complete_obs.max() < np.nanmax(values) + 2
+    assert "penalised" in res.remarks[0]
+    assert res.converged
+
+
+def test_wild_fills_are_tamed_on_few_samples_of_noise():
+    values = with_gaps(np.random.default_rng(0).normal(size=(8, 300)), 0.5)
+    res = pm.pca(values, "svd_impute", 3)
+    assert res.remarks
+    assert np.abs(res.complete_obs).max() < 6
+
+
+@pytest.mark.parametrize("method", ["svd", "nipals", "ppca", "vbpca"])
+def test_var_limit_takes_the_fewest_components_that_reach_it(method):
+    res = pm.pca(pm.datasets.metabolite_data_complete(), method, var_limit=0.95)
+    assert res.n_pcs == 8
+    assert res.r2_cum[-2] < 0.95 <= res.r2_cum[-1]
+
+
+def test_var_limit_out_of_reach_gives_all_components_and_a_warning():
+    with pytest.warns(pm.DataWarning, match="Even 5 components"):
+        pm.pca(np.random.default_rng(0).normal(size=(20, 5)), "bpca", var_limit=0.99)
+
+
+def test_the_default_does_not_shrink_a_sample_with_many_gaps():
+    complete = pm.datasets.metabolite_data_complete().T.to_numpy()
+    twin = np.where(np.random.default_rng(0).random(154) < 0.6, np.nan, complete[0])
+    values = np.vstack([complete, twin])
+    default, nipals = (pm.pca(values, method).scores["PC1"] for method in (None, "nipals"))
+    assert default[52] / default[0] == pytest.approx(1, abs=0.1)
+    assert nipals[52] / nipals[0] < 0.6
+
+
+@pytest.mark.parametrize("shape", [(80, 15), (15, 80)])
+def test_vbpca_reports_the_svd_of_its_completed_data(shape):
+    res = pm.pca(with_gaps(low_rank(*shape), 0.3), n_pcs=4)
+    again = pm.pca(res.complete_obs, "svd", 4)
+    np.testing.assert_allclose(res.scores, again.scores, atol=1e-8)
+    np.testing.assert_allclose(res.center, again.center, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(200, 60), (30, 500)])
+def test_vbpca_fills_down_to_the_noise_on_a_steep_spectrum(shape):
+    rng = np.random.default_rng(0)
+    truth = (rng.normal(size=(shape[0], 6)) * 0.5 ** np.arange(6)) @ rng.normal(size=(6, shape[1]))
+    values = with_gaps(truth + 0.01 * rng.normal(size=shape), 0.4)
+    assert rmse(pm.pca(values).complete_obs[np.isnan(values)], truth[np.isnan(values)]) < 0.012
+
+
+def test_vbpca_fills_noise_no_worse_than_the_mean():
+    truth = np.random.default_rng(0).normal(size=(12, 400))
+    values = with_gaps(truth, 0.3)
+    by_mean = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
+    assert rmse(pm.pca(values, n_pcs=5).complete_obs, truth) < 1.01 * rmse(by_mean, truth)
+
+
+@pytest.mark.parametrize("method", ["ppca", "vbpca", "svd_impute"])
+def test_a_fit_cut_short_says_so(method):
+    with pytest.warns(pm.ConvergenceWarning, match="max_steps"):
+        res = pm.pca(with_gaps(low_rank(), 0.3), method, 3, max_steps=2)
+    assert (res.converged, res.n_iter) == (False, 2)
+
+
+def test_bpca_records_its_cap_without_a_warning():
+    res = pm.pca(with_gaps(low_rank(), 0.3), "bpca", 3, max_steps=7)
+    assert (res.converged, res.n_iter) == (False, 7)
+
+
+def test_both_forms_of_bpca_give_the_same_numbers(monkeypatch):
+    values, fills = with_gaps(low_rank(300, 10, noise=0.5), 0.2), []
+    for cost in (0, np.inf):
+        monkeypatch.setattr("pcamethods_py.methods.bpca._cost_in_gaps", lambda *_, cost=cost: cost)
+        fills.append(pm.pca(values, "bpca", 6).complete_obs)
+    np.testing.assert_allclose(*fills, atol=1e-9)
