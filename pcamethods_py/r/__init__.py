@@ -2,6 +2,6 @@
 
 from pcamethods_py.r.check import CrossCheck, cross_check
 from pcamethods_py.r.fit import pca
-from pcamethods_py.r.session import versions
+from pcamethods_py.r_session import versions
 
 __all__ = ["CrossCheck", "cross_check", "pca", "versions"]

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pcamethods_py import r_session
 from pcamethods_py.api.pca import pca
 from pcamethods_py.blocks import Blocks, assemble
 from pcamethods_py.errors import choose
 from pcamethods_py.methods import METHODS
 from pcamethods_py.methods.nlpca_decoder import Decoder
 from pcamethods_py.model import method_name
-from pcamethods_py.r import fit, session, validate
+from pcamethods_py.r import fit, validate
 from pcamethods_py.result.pca import PcaRes
 
 
@@ -136,7 +137,7 @@ def cross_check(
     """
     name = method_name(method)
     fit.r_method(name)
-    versions, (tolerances, r_options) = session.versions(), AGREEMENT[name]
+    versions, (tolerances, r_options) = r_session.versions(), AGREEMENT[name]
     validated = cv is not None and choose("cv", cv, ("none", "q2")) == "q2"
     if validated and "r2_cum" not in tolerances:
         raise ValueError(f"R's scores of {name} are not ours, so its Q² cannot be compared. Leave cv unset.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pcamethods_py import r_names
+from pcamethods_py import r_names, r_session
 from pcamethods_py.blocks import Blocks, assemble
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.errors import choose, whole_number
@@ -16,11 +16,10 @@ from pcamethods_py.methods.gaussian import least_squares
 from pcamethods_py.methods.nlpca_decoder import Decoder
 from pcamethods_py.model import Model, Spec, check_options, method_name, spread
 from pcamethods_py.preprocess import SCALES, Scaling, per_variable, survey
-from pcamethods_py.r import session
 from pcamethods_py.result.completion import Completion
 from pcamethods_py.result.pca import PcaRes
 
-_FIT = session.seeded(
+_FIT = r_session.seeded(
     "function(x, arguments) do.call(pcaMethods::pca, c(list(quote(x)), arguments, verbose = FALSE))"
 )
 _OURS_ONLY = {"nlpca": ("threshold",), "robust_pca": ("threshold", "max_steps")}  # R would ignore them
@@ -66,7 +65,9 @@ def pca(
         "center": not np.ndim(center) and bool(center),
         **_r_options(name, method_options),
     }
-    slots = session.call(_SLOTS, session.call(_FIT, seed, (values - shift) / divisor, arguments, raw=True))
+    slots = r_session.call(
+        _SLOTS, r_session.call(_FIT, seed, (values - shift) / divisor, arguments, raw=True)
+    )
     if np.ndim(center):
         slots |= {"center": shift, "centered": [True]}
     else:

@@ -37,7 +37,7 @@ def test_distances_average_over_shared_cells():
 @pytest.mark.r
 @pytest.mark.parametrize("k", [2, 5, 10])
 def test_clusters_are_those_of_lloyd_in_r(k):
-    from pcamethods_py.r.session import call
+    from pcamethods_py.r_session import call
 
     values = low_rank(14, 400, rank=5, noise=1)
     code = """function(x, k) {

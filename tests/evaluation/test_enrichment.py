@@ -34,7 +34,7 @@ def test_p_values_are_scipys(total):
 @pytest.mark.r
 @pytest.mark.parametrize("total", [12, 1094, 25_000])
 def test_p_values_are_those_of_phyper(total):
-    from pcamethods_py.r.session import call
+    from pcamethods_py.r_session import call
 
     arguments = draws(total, 3000)
     expected = call("function(x, m, k, n) phyper(x - 1, m, n - m, k, lower.tail = FALSE)", *arguments)
