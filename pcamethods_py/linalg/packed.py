@@ -99,11 +99,11 @@ def apply(packed: Array, vectors: Array) -> Array:
 
 def transform(packed: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """``matrix @ each @ matrix.T`` for each matrix of the batch."""
-    size = len(matrix)
-    result = np.empty_like(packed)
+    new_size, size = matrix.shape
+    result = np.empty((packed_size(new_size), packed.shape[1]))
     for piece in pieces(size, packed.shape[1]):
         half = matrix @ unpack(packed[:, piece], size).reshape(size, -1)
-        result[:, piece] = pack(matrix @ half.reshape(size, size, -1))
+        result[:, piece] = pack(matrix @ half.reshape(new_size, size, -1))
     return result
 
 
@@ -117,7 +117,15 @@ def solve_and_invert(packed: Array, vectors: Array) -> tuple[Array, Array]:
     return _solve(packed, vectors, packed), packed
 
 
-def _solve(packed: Array, vectors: Array, inverses: Array | None) -> Array:
+def solve_invert_and_measure(
+    packed: np.ndarray, vectors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `solve_and_invert`, and the logarithm of each matrix's determinant."""
+    measures = np.empty(vectors.shape[1])
+    return _solve(packed, vectors, packed, measures), packed, measures
+
+
+def _solve(packed: Array, vectors: Array, inverses: Array | None, measures: Array | None = None) -> Array:
     xp = namespace(packed)
     size, count = vectors.shape
     solutions = xp.empty(vectors.shape, dtype=vectors.dtype, device=vectors.device)
@@ -125,14 +133,18 @@ def _solve(packed: Array, vectors: Array, inverses: Array | None) -> Array:
         vectorised = xp is np and size <= 48 and piece.stop - piece.start >= 100 - size
         solver = _by_bordering if vectorised else _by_lapack
         out = None if inverses is None else inverses[:, piece]
-        solutions[:, piece] = solver(packed[:, piece], vectors[:, piece], out)
+        solutions[:, piece] = solver(
+            packed[:, piece], vectors[:, piece], out, None if measures is None else measures[piece]
+        )
     return solutions
 
 
-def _by_lapack(packed: Array, vectors: Array, inverses: Array | None) -> Array:
+def _by_lapack(packed: Array, vectors: Array, inverses: Array | None, measures: Array | None) -> Array:
     xp = namespace(packed)
     matrices = xp.permute_dims(unpack(packed, vectors.shape[0]), (2, 0, 1))
     columns = vectors.T[:, :, None]
+    if measures is not None:
+        measures[...] = xp.linalg.slogdet(matrices)[1]
     if inverses is None:
         return xp.linalg.solve(matrices, columns)[:, :, 0].T
     inverted = xp.linalg.inv(matrices)
@@ -140,7 +152,9 @@ def _by_lapack(packed: Array, vectors: Array, inverses: Array | None) -> Array:
     return (inverted @ columns)[:, :, 0].T
 
 
-def _by_bordering(packed: np.ndarray, vectors: np.ndarray, inverses: np.ndarray | None) -> np.ndarray:
+def _by_bordering(
+    packed: np.ndarray, vectors: np.ndarray, inverses: np.ndarray | None, measures: np.ndarray | None
+) -> np.ndarray:
     """Grow the inverse of the Cholesky factor row by row, for the whole batch at once."""
     size, count = vectors.shape
     factor = np.zeros((size, size, count))
@@ -151,6 +165,8 @@ def _by_bordering(packed: np.ndarray, vectors: np.ndarray, inverses: np.ndarray 
         pivot = packed[start + row] - np.einsum("ib,ib->b", border, border)
         border *= -np.divide(1, np.sqrt(pivot), out=factor[row, row])
         np.einsum("ib,ijb->jb", border, known, out=factor[row, :row])
+    if measures is not None:
+        measures[...] = -2 * np.log(np.einsum("iib->ib", factor)).sum(axis=0)
     if inverses is not None:
         for row in range(size):
             out = inverses[packed_size(row) : packed_size(row + 1)]

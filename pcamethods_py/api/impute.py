@@ -1,0 +1,210 @@
+"""`impute`, and the names and options of its methods."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pcamethods_py import r_names
+from pcamethods_py.blocks import Blocks, assemble, storage, threads
+from pcamethods_py.containers import Table, unwrap
+from pcamethods_py.errors import DataError, choose, listed, warn, whole_number
+from pcamethods_py.imputers import IMPUTERS, auto
+from pcamethods_py.imputers.base import Fill
+from pcamethods_py.linalg.arrays import LowRank
+from pcamethods_py.methods import METHODS
+from pcamethods_py.model import check_options, load
+from pcamethods_py.preprocess import Survey, survey
+from pcamethods_py.result import filling, trial
+from pcamethods_py.result.impute import ImputeRes, Region, constant
+
+LARGEST_UNSTREAMED = 2**24  # cells of lazy or sparse data that are loaded by a method that could stream them
+_ARGUMENTS = ("orient", "log", "missing_values", "seed", "layer", "dim")
+
+
+def impute(
+    data: Any,
+    method: str = "auto",
+    *,
+    orient: str = "auto",
+    log: bool = False,
+    missing_values: Any = None,
+    seed: int = 0,
+    layer: str | None = None,
+    dim: Any = None,
+    **method_options: Any,
+) -> ImputeRes:
+    """Fill the gaps of a matrix.
+
+    Parameters
+    ----------
+    data
+        Samples x variables, in any container that `pca` takes. It is never modified.
+    method
+        One of `list_imputers`; case and underscores are ignored. The default needs no options.
+    orient
+        Which side serves as the observations. With ``"variables"`` genes borrow from genes, with ``"samples"``
+        samples from samples, and ``"auto"`` takes the longer side. ``zero``, ``mean`` and the ``min`` family
+        always work variable by variable.
+    log
+        Model the logarithms and return the fills in the data's units: for positive intensities on a raw scale.
+    missing_values
+        A number, or several, that stand for a gap, such as 0.
+    seed
+        For the methods that draw at random. The global generator is not touched.
+    layer
+        The layer of an AnnData to use instead of X.
+    dim
+        The dimension of a DataArray that holds the samples.
+    **method_options
+        The method's own, such as ``k`` for ``knn`` and ``lls``, and ``n_pcs`` for a PCA method.
+
+    Returns
+    -------
+    ImputeRes
+        The completed data, the settings that were chosen and, from a probabilistic method, `sd` and `draw`.
+
+    Examples
+    --------
+    >>> import pcamethods_py as pm
+    >>> imp = pm.impute(pm.datasets.metabolite_data().T)
+    >>> imp.orient, int(imp.complete_obs.isna().sum().sum())
+    ('variables', 0)
+    """
+    name, seed = imputer_name(method), whole_number("seed", seed, least=0)
+    check_options(name, method_options, imputer_options(name), _ARGUMENTS)
+    orient = choose("orient", orient, ("auto", "variables", "samples"))
+    if not isinstance(log, bool | np.bool_):
+        raise TypeError(f"log must be True or False, not {log!r}.")
+    log = bool(log) and (name in METHODS or IMPUTERS[name].takes_logs)
+    table = unwrap(data, layer=layer, dim=dim, missing_values=missing_values)
+    large = (
+        not storage.is_dense(table.values) and np.prod(table.values.shape, dtype=float) > LARGEST_UNSTREAMED
+    )
+    streamed = large and not log and (name == "auto" or (name in METHODS and METHODS[name].streams))
+    values = table.values if streamed else load(table.values, f"{name} with log=True" if log else name)
+    with threads.borrowed():
+        found = survey(Blocks.of(values), table.names)
+        rows, columns = found.row_count > 0, found.count > 0
+        _check_region(table, rows, columns)
+        transposed = orient == "variables" if orient != "auto" else columns.sum() > rows.sum()
+        region = Region(rows, columns, bool(transposed) and filling.borrows(name), log)
+        if name == "auto" and not (streamed or _full_model_suits(found, region)):
+            region = replace(region, transposed=False)
+        result = ImputeRes(table, found, region, name, seed, method_options)
+        if found.count.sum() < rows.sum() * columns.sum():
+            result = (_streamed if streamed else _loaded)(result, values)
+    return replace(result, _table=table.detached())
+
+
+def _full_model_suits(found: Survey, region: Region) -> bool:
+    """Otherwise `auto` is a low-rank model, which treats both sides alike but for the variables' means."""
+    counts = (found.row_count[region.rows], found.count[region.columns])[:: -1 if region.transposed else 1]
+    return auto.suits(len(counts[1]), len(counts[1]) - counts[0])
+
+
+def _check_region(table: Table, rows: np.ndarray, columns: np.ndarray) -> None:
+    if not rows.any():
+        raise DataError("Every cell is missing, so there is nothing to estimate the gaps from.")
+    if rows.sum() == 1 and not (rows.all() and columns.all()):
+        raise DataError("Gaps cannot be estimated from one row, 1 sample with data. Transpose it?")
+    sides = {"empty samples": (table.samples, rows), "empty variables": (table.variables, columns)}
+    if table.container.empty_variables_are_expected():
+        del sides["empty variables"]
+    if empty := [
+        f"{side} ({np.sum(~kept)}): {listed(list(names[~kept]))}"
+        for side, (names, kept) in sides.items()
+        if not kept.all()
+    ]:
+        warn(f"Left out of the imputation, so that their gaps stay NaN: {'; '.join(empty)}.")
+
+
+def _loaded(result: ImputeRes, values: np.ndarray) -> ImputeRes:
+    region = result._region
+    lowest = np.fmin.reduce(values, axis=None)
+    if region.log and lowest <= 0:
+        row, column = np.argwhere(values <= 0)[0]
+        raise DataError(
+            f"log=True needs positive values, but {np.sum(values <= 0):,} are not, the first at row "
+            f"{result._table.samples[row]}, column {result._table.variables[column]}. "
+            "If zeros stand for gaps, pass missing_values=0; if the data holds logs already, leave log unset."
+        )
+    fill = filling.fill(region.take(values), result.method, result.seed, result._options)
+    return _finished(result, values, fill, lowest)
+
+
+def _finished(result: ImputeRes, values: np.ndarray, fill: Fill, lowest: float) -> ImputeRes:
+    """Keep the fills alone, in the data's units, with the variable's mean wherever nothing better is known."""
+    found, region, settings = result._survey, result._region, fill.settings
+    gaps = region.cut(np.isnan(values))
+
+    def at_gaps(of_variables: np.ndarray) -> np.ndarray:
+        return region.cut(np.broadcast_to(of_variables, values.shape))[gaps]
+
+    fills = np.exp(fill.filled[gaps]) if region.log else fill.filled[gaps]
+    if (unknown := np.isnan(fills)).any():
+        fills, settings = (
+            np.where(unknown, at_gaps(found.mean), fills),
+            settings | {"n_fallback": int(unknown.sum())},
+        )
+    if filling.borrows(result.method) and (fixed := _fixed(found, result.method)).any():
+        fills = np.where(at_gaps(fixed), at_gaps(found.mean), fills)
+    if lowest > 0 and (negative := np.count_nonzero(fills < 0)):
+        warn(
+            f"The data is all positive, but {negative:,} fills are negative. "
+            "For intensities on a raw scale, pass log=True."
+        )
+    return replace(
+        result, settings=settings, _fills=fills, _factors=fill.factors, _sd=fill.sd, _learnt=fill.learnt
+    )
+
+
+def _fixed(found: Survey, name: str) -> np.ndarray:
+    """The variables to fill with their one value. A published method keeps its answer for one seen only once."""
+    return constant(found) | ((found.count == 1) & (name == "auto"))
+
+
+def _streamed(result: ImputeRes, values: Any) -> ImputeRes:
+    region = replace(result._region, transposed=result._region.transposed and result.method != "auto")
+    if region.transposed:
+        values = (values if hasattr(values, "T") else assemble.as_dask(values)).T
+    model, settings = filling.fit_pca(values, result.method, result.seed, result._options)
+    fill = LowRank(*model.fill[::-1]) if region.transposed else model.fill
+    return replace(
+        result,
+        _region=region,
+        settings=settings,
+        _fills=fill,
+        _factors=trial.factors_of(model),
+        _learnt=model,
+    )
+
+
+def list_imputers() -> list[str]:
+    """The names of the methods of `impute`, the default first.
+
+    Examples
+    --------
+    >>> from pcamethods_py.api.impute import list_imputers
+    >>> list_imputers()[:3]
+    ['auto', 'knn', 'lls']
+    """
+    return [*IMPUTERS, *(name for name, method in METHODS.items() if method.takes_gaps)]
+
+
+def imputer_name(name: object) -> str:
+    """Our name of an imputer, given in our spelling or R's."""
+    spelt = {"llsimpute": "lls", **r_names.METHODS}.get(str(name).lower(), name)
+    return choose("method", spelt, list_imputers())
+
+
+def imputer_options(name: str) -> dict[str, Any]:
+    """An imputer's own options, and their defaults."""
+    name = imputer_name(name)
+    return IMPUTERS[name].options if name in IMPUTERS else filling.PCA_OPTIONS | METHODS[name].options
+
+
+def describe_imputer(name: str) -> str:
+    """An imputer in a few words, for menus."""
+    name = imputer_name(name)
+    return IMPUTERS[name].summary if name in IMPUTERS else METHODS[name].summary

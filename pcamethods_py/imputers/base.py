@@ -1,0 +1,65 @@
+"""What every imputer returns, and the steps that several share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+BATCH_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Factors:
+    """How a row's cells vary together: ``basis @ basis.T + noise * identity``, in any one unit."""
+
+    basis: np.ndarray
+    noise: float
+
+
+@dataclass(frozen=True)
+class Fill:
+    """An imputer's answer, the way round that it was asked."""
+
+    filled: np.ndarray  # NaN where the imputer has nothing to go on
+    settings: dict[str, Any] = field(default_factory=dict)
+    factors: Factors | None = None  # of a probabilistic model
+    sd: np.ndarray | None = None  # of each gap, in C order
+    learnt: Any = None  # a model with `fill(rows)` for further rows, of arrays and numbers only
+
+
+def batches(count: int, cells_each: int) -> Iterator[slice]:
+    """Slices of `count` items, each small enough that its work arrays stay near the cache."""
+    step = max(1, BATCH_CELLS // max(cells_each, 1))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def smallest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's `count` smallest scores, the smallest first."""
+    if count >= scores.shape[1]:
+        return np.argsort(scores, axis=1, kind="stable")
+    kept = np.argpartition(scores, count - 1, axis=1)[:, :count]
+    return np.take_along_axis(kept, np.argsort(np.take_along_axis(scores, kept, axis=1), axis=1), axis=1)
+
+
+def hide(observed: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """A random `share` of the observed cells to test on, which leaves a cell in every row and column."""
+    hidden = observed & (rng.random(observed.shape, dtype=np.float32) < share)
+    hidden[~(observed & ~hidden).any(axis=1)] = False
+    hidden[:, ~(observed & ~hidden).any(axis=0)] = False
+    return hidden
+
+
+def trial_rows(
+    values: np.ndarray, rng: np.random.Generator, most: int = 300
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows to try settings on, and a twentieth of their observed cells, at least one, to hide in them."""
+    observed = ~np.isnan(values)
+    eligible = np.flatnonzero(observed.sum(axis=1) > 1)
+    rows = np.resize(rng.permutation(eligible), min(most, 10 * len(eligible)))
+    order = (
+        np.where(observed[rows], rng.random((len(rows), values.shape[1])), 2.0)
+        .argsort(axis=1)
+        .argsort(axis=1)
+    )
+    return rows, order < np.maximum(observed[rows].sum(axis=1, keepdims=True) // 20, 1)

@@ -1,0 +1,51 @@
+"""Correlations of rows that have gaps with rows that have none, over the cells that they share."""
+
+import numpy as np
+
+Sums = tuple[np.ndarray, np.ndarray]  # cross products, and the candidates' sums of squares
+
+
+def _pearson(targets: np.ndarray, observed: np.ndarray, candidates: np.ndarray) -> Sums:
+    counts = observed.sum(axis=1, keepdims=True)
+    centred = np.nan_to_num(targets - np.nanmean(targets, axis=1, keepdims=True))
+    candidates = candidates - candidates.mean(axis=1, keepdims=True)
+    squares = observed @ np.square(candidates).T
+    explained = np.square(observed / np.sqrt(counts) @ candidates.T)
+    explained *= 1 + 1e-13  # so that a candidate that is constant on these cells ends at or below zero
+    squares -= explained
+    return centred @ candidates.T, squares
+
+
+def _signs(rows: np.ndarray, cell: int) -> np.ndarray:
+    return np.nan_to_num(np.sign(rows[:, [cell]] - rows))
+
+
+def _spearman(targets: np.ndarray, observed: np.ndarray, candidates: np.ndarray) -> Sums:
+    cross, squares = np.zeros((2, len(targets), len(candidates)))
+    for cell in range(targets.shape[1]):
+        # A cell's centred rank is half the sum of its signs against the other shared cells.
+        ranks = (observed * observed[:, [cell]]) @ _signs(candidates, cell).T
+        cross += _signs(targets, cell).sum(axis=1, keepdims=True) * ranks
+        squares += ranks * ranks
+    return cross, squares
+
+
+def _kendall(targets: np.ndarray, observed: np.ndarray, candidates: np.ndarray) -> Sums:
+    cross, squares = np.zeros((2, len(targets), len(candidates)))
+    for cell in range(targets.shape[1] - 1):
+        signs = _signs(candidates[:, cell:], 0)
+        cross += _signs(targets[:, cell:], 0) @ signs.T
+        squares += (observed[:, cell:] * observed[:, [cell]]) @ np.abs(signs).T
+    return cross, squares
+
+
+CORRELATIONS = {"pearson": _pearson, "spearman": _spearman, "kendall": _kendall}
+
+
+def closeness(targets: np.ndarray, candidates: np.ndarray, correlation: str) -> np.ndarray:
+    """Squared correlations up to a factor for each target, which leaves their order; 0 where undefined."""
+    cross, squares = CORRELATIONS[correlation](targets, (~np.isnan(targets)).astype(float), candidates)
+    squares[squares <= 0] = np.inf
+    cross *= cross
+    cross /= squares
+    return cross

@@ -1,0 +1,74 @@
+"""Weighted nearest neighbours (Troyanskaya et al. 2001). Rows are the observations."""
+
+import numpy as np
+
+from pcamethods_py.errors import whole_number
+from pcamethods_py.imputers.base import Fill, batches, smallest
+from pcamethods_py.progress import track
+
+# Distances come from sums of squares, so below this share of the data's variance they are rounding.
+ROUNDING = 1e-13
+
+
+def knn(values: np.ndarray, *, k: int = 10) -> Fill:
+    """Average the `k` nearest rows that have the value, with weights 1 / distance."""
+    return Fill(from_donors(values, values, k=k), {"k": k})
+
+
+def from_donors(targets: np.ndarray, donors: np.ndarray, *, k: int = 10) -> np.ndarray:
+    """`targets` filled from `donors`. A row is never its own donor, since it lacks the value."""
+    k, middle, unit = (
+        whole_number("k", k),
+        np.nanmean(donors, axis=0),
+        np.sqrt(np.nanvar(donors, axis=0).mean()) or 1.0,
+    )
+
+    def parts(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        observed = ~np.isnan(rows)
+        return observed.astype(np.float32), np.where(observed, (rows - middle) / unit, 0.0)
+
+    present, centred = parts(donors)
+    filled, incomplete = targets.copy(), np.flatnonzero(np.isnan(targets).any(axis=1))
+    terms = np.hstack([centred**2, present, centred])
+    del centred
+    for part in track(list(batches(len(incomplete), min(len(donors), 2**14))), "knn"):
+        rows = incomplete[part]
+        observed, own = parts(targets[rows])
+        # The sum of (a - b)² over shared cells, as one product.
+        distances = np.hstack([observed, own**2, -2 * own]) @ terms.T
+        with np.errstate(invalid="ignore"):
+            distances /= observed @ present.T
+        np.fmin(distances, np.inf, out=distances)  # no shared cell: NaN becomes infinitely far
+        at, columns = np.nonzero(observed == 0)
+        filled[rows[at], columns] = _estimates(donors, distances, at, columns, k)
+    return filled
+
+
+def _estimates(
+    values: np.ndarray, distances: np.ndarray, at: np.ndarray, columns: np.ndarray, k: int
+) -> np.ndarray:
+    """One shortlist a row serves most of its gaps; it is widened for those with too few donors on it."""
+    estimates, pending, width = np.empty(len(at)), np.arange(len(at)), 3 * k
+    while len(pending):
+        rows, place = np.unique(at[pending], return_inverse=True)
+        shortlist = smallest(distances if len(rows) == len(distances) else distances[rows], width)
+        settled = np.empty(len(pending), dtype=bool)
+        for part in batches(len(pending), shortlist.shape[1]):
+            cells, donors = pending[part], shortlist[place[part]]
+            offered = values[donors, columns[cells, None]]
+            rank = np.cumsum(~np.isnan(offered), axis=1)
+            used = ~np.isnan(offered) & (rank <= k)
+            estimates[cells] = _weighted(offered, np.where(used, distances[at[cells, None], donors], np.inf))
+            settled[part] = (rank[:, -1] >= k) | (width >= len(values))
+        pending, width = pending[~settled], 8 * width
+    return estimates
+
+
+def _weighted(offered: np.ndarray, squared_distances: np.ndarray) -> np.ndarray:
+    """Means with weights 1 / distance. Twins, at distance zero, share all the weight."""
+    twins = squared_distances <= ROUNDING
+    weights = np.where(
+        twins.any(axis=1, keepdims=True), twins, np.maximum(squared_distances, ROUNDING) ** -0.5
+    )
+    with np.errstate(invalid="ignore"):
+        return np.where(weights > 0, weights * offered, 0.0).sum(axis=1) / weights.sum(axis=1)

@@ -1,0 +1,75 @@
+"""Many small least-squares fits at once: each row with gaps on its own neighbours."""
+
+import numpy as np
+
+from pcamethods_py.imputers.base import batches
+
+# Normal equations keep 7 digits up to this condition number; the rest go through the SVD.
+WELL_CONDITIONED = 3e7
+SINGULAR = float(np.sqrt(np.finfo(float).eps))
+FAR = 0.5  # of the data's span, beyond its range
+GUARD_RIDGE = 0.1
+
+
+def plausible(values: np.ndarray) -> tuple[float, float]:
+    """The limits beyond which an estimate is an accident of a near-singular regression."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    return low - FAR * (high - low), high + FAR * (high - low)
+
+
+def regress(
+    targets: np.ndarray,
+    donors: np.ndarray,
+    neighbours: np.ndarray,
+    limits: tuple[float, float],
+    *,
+    ridge: float = 0.0,
+) -> tuple[np.ndarray, int]:
+    """Fill each target from `donors[neighbours]`, and count the cells that had to be redone with a ridge.
+
+    A neighbour of -1 stands for none.
+    """
+    filled, n_guarded = np.empty_like(targets), 0
+    padded = np.vstack([donors, np.zeros(donors.shape[1])])
+    for part in batches(len(targets), 8 * neighbours.shape[1] * targets.shape[1]):
+        own, design = targets[part], padded[neighbours[part]]
+        estimates = _predict(own, design, ridge)
+        wild = np.isnan(own) & ~((estimates >= limits[0]) & (estimates <= limits[1]))
+        if (redo := wild.any(axis=1)).any():
+            estimates[wild] = np.clip(_predict(own[redo], design[redo], GUARD_RIDGE), *limits)[wild[redo]]
+            n_guarded += int(wild.sum())
+        filled[part] = np.where(np.isnan(own), estimates, own)
+    return filled, n_guarded
+
+
+def _predict(targets: np.ndarray, design: np.ndarray, ridge: float) -> np.ndarray:
+    """Minimum-norm least squares, solved in the neighbours or in the cells, whichever are fewer."""
+    observed = ~np.isnan(targets)
+    known = np.where(observed, targets, 0.0)[:, :, None]
+    if design.shape[1] < design.shape[2]:
+        seen = design * observed[:, None, :]
+        weights, doubtful = _solve(seen @ design.mT, seen @ known, ridge)
+        estimates = design.mT @ weights
+    else:
+        gram = design.mT @ design
+        dual, doubtful = _solve(gram * (observed[:, :, None] & observed[:, None, :]), known, ridge)
+        estimates = gram @ dual
+    if not ridge and doubtful.any():
+        inverse = np.linalg.pinv((design[doubtful] * observed[doubtful, None, :]).mT, rtol=SINGULAR)
+        estimates[doubtful] = design[doubtful].mT @ (inverse @ known[doubtful])
+    return estimates[:, :, 0]
+
+
+def _solve(gram: np.ndarray, right: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """Solutions, and which of them rounding may have spoilt. Unknowns with an empty equation come out 0."""
+    diagonal = np.einsum("nii->ni", gram)
+    size = diagonal.sum(axis=1, keepdims=True) / np.maximum((diagonal > 0).sum(axis=1, keepdims=True), 1)
+    size[size == 0] = 1.0
+    diagonal += np.where(diagonal > 0, ridge * size + 4e-15 * diagonal, size)
+    # A fixed probe, solved alongside, grows by about the inverse of the smallest eigenvalue.
+    probe = np.broadcast_to(np.sin(np.arange(1.0, gram.shape[1] + 1) ** 2)[:, None], right.shape)
+    try:
+        solved = np.linalg.solve(gram, np.concatenate([right, probe], axis=2))
+    except np.linalg.LinAlgError:  # one exact zero among the pivots stops the whole batch
+        return np.zeros_like(right), np.ones(len(gram), dtype=bool)
+    return solved[:, :, :1], ~(np.abs(solved[:, :, 1] * size).max(axis=1) * gram.shape[1] < WELL_CONDITIONED)

@@ -1,0 +1,106 @@
+"""A PCA model tried on hidden cells: to choose its rank, and to size its error bars."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcamethods_py.blocks import assemble, storage
+from pcamethods_py.errors import quiet
+from pcamethods_py.imputers import uncertainty
+from pcamethods_py.imputers.base import Factors, hide
+from pcamethods_py.methods.gaussian import LEAST_NOISE
+from pcamethods_py.model import Model, Spec, fit_model
+
+PROBABILISTIC = ("vbpca", "ppca", "bpca")
+_HIDDEN_SHARE = 0.05
+_SAMPLE_CELLS, _SLABS = 2**22, 8
+_RANKS = (1, 2, 3, 5, 8, 12, 20, 30, 45)
+
+
+class Trial(NamedTuple):
+    """A fit that has not seen some cells."""
+
+    model: Model
+    shown: np.ndarray
+    hidden: np.ndarray
+    errors: np.ndarray  # of the hidden cells
+
+    @property
+    def error(self) -> float:
+        """The root mean square."""
+        return float(np.sqrt(np.mean(np.square(self.errors))))
+
+
+def sample_of(values: Any, axis: int) -> np.ndarray:
+    """The matrix in memory; of a large one, a few slabs spread along `axis`."""
+    length = values.shape[axis]
+    thickness = max(_SAMPLE_CELLS // values.shape[1 - axis], 1000) // _SLABS
+    if length <= thickness * _SLABS:
+        return np.asarray(assemble.in_memory(values), dtype=float)
+    starts = np.linspace(0, length - thickness, _SLABS).astype(int).tolist()
+    across = slice(0, values.shape[1 - axis])
+    spans = [(slice(start, start + thickness), across)[:: 1 - 2 * axis] for start in starts]
+    return np.concatenate([storage.to_host(storage.read(values, *span)) for span in spans], axis, dtype=float)
+
+
+def attempt(values: np.ndarray, spec: Spec, repeat: int = 0) -> Trial | None:
+    """Hide cells and fit the rest; None where the data is too small to spare any."""
+    share = min(max(_HIDDEN_SHARE, 20 / values.size), 0.25)
+    hidden = hide(~np.isnan(values), share, np.random.default_rng([spec.seed, repeat]))
+    shown = np.where(hidden, np.nan, values)
+    if not hidden.any() or not (np.fmax.reduce(shown) > np.fmin.reduce(shown)).any():
+        return None
+    with quiet():
+        model = fit_model(shown, spec)
+    return Trial(model, shown, hidden, (model.fill.left @ model.fill.right.T)[hidden] - values[hidden])
+
+
+def best_rank(values: np.ndarray, spec: Spec, least: int = 1) -> tuple[int, float | None]:
+    """The number of components that restores hidden cells best, and its error."""
+    ranks = [rank for rank in _RANKS if least <= rank < min(values.shape)] or [max(min(values.shape) - 1, 1)]
+    best, error = ranks[0], math.inf
+    for place, rank in enumerate(ranks):
+        if place > ranks.index(best) + 2 or (trial := attempt(values, replace(spec, n_pcs=rank))) is None:
+            break
+        if trial.error < 0.998 * error:
+            best, error = rank, trial.error
+    return best, error if error < math.inf else None
+
+
+def factors_of(model: Model) -> Factors | None:
+    """The Gaussian behind a fit, on the model's preprocessed scale; None if its method has none."""
+    return _factors(model) if model.spec.method in PROBABILISTIC else None
+
+
+def _factors(model: Model) -> Factors:
+    components: Any = model.components
+    basis = np.zeros((len(model.used), components.basis.shape[1]))
+    basis[model.used] = components.basis
+    return Factors(basis, max(float(components.noise), LEAST_NOISE))
+
+
+def _model_sd(values: np.ndarray, model: Model) -> np.ndarray:
+    stretch = model.scaling.stretch()
+    standard = values - np.nan_to_num(model.scaling.center)
+    standard /= stretch
+    return (
+        uncertainty.model_sd(standard, _factors(model))
+        * np.broadcast_to(stretch, values.shape)[np.isnan(values)]
+    )
+
+
+def calibrated_sd(values: np.ndarray, model: Model) -> np.ndarray:
+    """The standard deviation of each gap of `values`, which `model` was fitted to, in C order."""
+    sample, ratios, columns = sample_of(values, 0), [np.empty(0)], [np.empty(0, dtype=int)]
+    for repeat in range(10):
+        if (trial := attempt(sample, model.spec, repeat)) is not None:
+            ratios.append(
+                trial.errors / _model_sd(trial.shown, trial.model)[trial.hidden[np.isnan(trial.shown)]]
+            )
+            columns.append(np.nonzero(trial.hidden)[1])
+        if sum(map(len, ratios)) >= uncertainty.ENOUGH_HIDDEN:
+            break
+    factor = uncertainty.calibration(np.concatenate(ratios), np.concatenate(columns), values.shape[1])
+    return _model_sd(values, model) * np.broadcast_to(factor, values.shape)[np.isnan(values)]
