@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pcamethods_py.blocks import storage
-from pcamethods_py.containers import annotated, arrays, frames, gridded
+from pcamethods_py.containers import annotated, arrays, frames, gridded, r_objects
 from pcamethods_py.containers.table import Container, Table
 from pcamethods_py.errors import DataError
 
@@ -29,25 +29,7 @@ def unwrap(
     missing_values: Any = None,
 ) -> Table:
     """The numbers and the labels of any supported container. The numbers may still be the caller's own."""
-    is_annotated, is_gridded = _is(data, "anndata", "AnnData"), _is(data, "xarray", "DataArray")
-    if layer is not None and not is_annotated:
-        raise TypeError(f"layer= is for AnnData, but the data is a {type(data).__name__}.")
-    if dim is not None and not is_gridded:
-        raise TypeError(f"dim= is for an xarray DataArray, but the data is a {type(data).__name__}.")
-    if _is(data, "xarray", "Dataset"):
-        raise TypeError(
-            f"Pass one variable of the Dataset, as in data[name]. It has: {list(data.data_vars)}."
-        )
-    if isinstance(data, Table):  # from a front end that has taken its container apart itself
-        table = data
-    elif is_annotated:
-        table = annotated.unwrap(data, layer, subset)
-    elif is_gridded:
-        table = gridded.unwrap(data, dim, subset, weights)
-    elif _is(data, "pandas", "DataFrame"):
-        table = frames.unwrap(data, subset, recoded=missing_values is not None)
-    else:
-        table = arrays.unwrap(data, subset)
+    table = _taken_apart(data, layer, dim, weights, subset)
     if 0 in table.values.shape:
         raise DataError(
             f"The data is empty: {len(table.samples)} samples x {len(table.variables)} variables."
@@ -61,3 +43,28 @@ def unwrap(
         values = storage.recode(table.values, tuple(markers.tolist()))
         table = replace(table, values=values, private=storage.is_dense(values))
     return table
+
+
+def _taken_apart(data: Any, layer: str | None, dim: Any, weights: Any, subset: Any) -> Table:
+    if _is(data, "xarray", "Dataset"):
+        raise TypeError(
+            f"Pass one variable of the Dataset, as in data[name]. It has: {list(data.data_vars)}."
+        )
+    if _is(data, "rpy2.rinterface", "Sexp"):
+        counterpart, original, assay = r_objects.counterpart(data, layer, subset)
+        table = _taken_apart(counterpart, None, dim, weights, None)
+        return replace(table, container=r_objects.RObject(original, assay, table.container), private=True)
+    is_annotated, is_gridded = _is(data, "anndata", "AnnData"), _is(data, "xarray", "DataArray")
+    if layer is not None and not is_annotated:
+        raise TypeError(f"layer= is for AnnData, but the data is a {type(data).__name__}.")
+    if dim is not None and not is_gridded:
+        raise TypeError(f"dim= is for an xarray DataArray, but the data is a {type(data).__name__}.")
+    if isinstance(data, Table):  # from a front end that has taken its container apart itself
+        return data
+    if is_annotated:
+        return annotated.unwrap(data, layer, subset)
+    if is_gridded:
+        return gridded.unwrap(data, dim, subset, weights)
+    if _is(data, "pandas", "DataFrame"):
+        return frames.unwrap(data, subset)
+    return arrays.unwrap(data, subset)

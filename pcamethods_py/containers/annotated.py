@@ -1,6 +1,7 @@
 """AnnData: in memory, a view, or backed by a file."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,9 +103,9 @@ def unwrap(data: Any, layer: str | None, subset: Any) -> Table:
 
 def _narrowed(rest: dict[str, Any], positions: np.ndarray) -> dict[str, Any]:
     """The parts of an AnnData, for some of its variables."""
-    cuts = {
+    cuts: dict[str, Callable[[Any], Any]] = {
         "layers": lambda each: take_columns(each, positions),
-        "varm": lambda each: getattr(each, "iloc", each)[positions],
+        "varm": lambda each: (each.iloc if isinstance(each, pd.DataFrame) else each)[positions],
         "varp": lambda each: each[positions][:, positions],
     }
     narrowed = {slot: {key: cut(each) for key, each in rest[slot].items()} for slot, cut in cuts.items()}

@@ -16,7 +16,7 @@ from pcamethods_py.errors import DataError
 class Gridded(Container):
     """A DataArray whose dimensions beside the samples' are laid end to end as variables."""
 
-    dim: tuple[Any, ...]  # those of the samples
+    dim: Any  # that of the samples, or a tuple of several
     sizes: dict[Any, int]  # in the caller's order
     coords: Any  # a Dataset of the coordinates alone
     name: Any
@@ -25,22 +25,12 @@ class Gridded(Container):
     @property
     def sample_sizes(self) -> dict[Any, int]:
         """The dimensions that make up the samples."""
-        return {dim: self.sizes[dim] for dim in self.dim}
+        return {dim: self.sizes[dim] for dim in _several(self.dim)}
 
     @property
     def variable_sizes(self) -> dict[Any, int]:
         """The dimensions that make up the variables."""
-        return {dim: size for dim, size in self.sizes.items() if dim not in self.dim}
-
-    def arranged(self, new: Any) -> Any:
-        """New data with its dimensions in our order, so that its cells are laid out as ours were."""
-        if not hasattr(new, "dims"):
-            return new
-        if set(new.dims) == set(self.variable_sizes):  # one sample, as `sel` leaves it
-            new = new.expand_dims(list(self.dim))
-        if set(new.dims) != set(self.sizes):
-            raise DataError(f"The new data has the dimensions {new.dims}, but the model {tuple(self.sizes)}.")
-        return new.transpose(*self.sizes)
+        return {dim: size for dim, size in self.sizes.items() if dim not in self.sample_sizes}
 
     def wrap(self, table: Table, values: Any) -> Any:
         from xarray import DataArray
@@ -53,7 +43,7 @@ class Gridded(Container):
         along = {
             name: each.variable.set_dims(self.sample_sizes).to_numpy().ravel()
             for name, each in self.coords.coords.items()
-            if each.dims and set(each.dims) <= set(self.dim)
+            if each.dims and set(each.dims) <= set(self.sample_sizes)
         }
         return pd.DataFrame(along, index=table.samples)
 
@@ -62,11 +52,15 @@ class Gridded(Container):
         return len(self.variable_sizes) > 1 or any(stacked)
 
 
+def _several(dim: Any) -> tuple[Any, ...]:
+    return tuple(dim) if isinstance(dim, list | tuple) else (dim,)
+
+
 def unwrap(data: Any, dim: Any, subset: Any, weights: Any) -> Table:
     """`dim` holds the samples, or several do; it is the first dimension of a matrix unless named."""
     if dim is None and data.ndim == 2:
         dim = data.dims[0]
-    dims = tuple(dim) if isinstance(dim, list | tuple) else (dim,)
+    dims = _several(dim)
     others = tuple(each for each in data.dims if each not in dims)
     if data.ndim < 2 or not others:
         raise DataError(f"The DataArray needs dimensions for samples and for variables, but has {data.dims}.")
@@ -78,9 +72,8 @@ def unwrap(data: Any, dim: Any, subset: Any, weights: Any) -> Table:
                 "subset= needs one dimension of variables. Select with data.sel or data.where instead."
             )
         data = data.isel({others[0]: chosen(subset, data.get_index(others[0]))})
-    container = Gridded(
-        dims, dict(data.sizes), data.coords.to_dataset().copy(deep=True), data.name, dict(data.attrs)
-    )
+    coords = data.coords.to_dataset().copy(deep=True)
+    container = Gridded(dims if dims[1:] else dims[0], dict(data.sizes), coords, data.name, dict(data.attrs))
     cube = data.variable.transpose(*dims, *others).data
     shape = math.prod(cube.shape[: len(dims)]), math.prod(cube.shape[len(dims) :])
     values, _ = numbers_of(cube.reshape(shape))
@@ -102,7 +95,8 @@ def _flat_weights(weights: Any, data: Any, sizes: dict[Any, int]) -> np.ndarray 
     if not isinstance(weights, type(data)):
         if np.ndim(weights) < 2:
             return None  # one a variable, as for any container
-        if np.ndim(weights) != len(sizes):
+        fits = (length in (1, size) for length, size in zip(np.shape(weights), sizes.values(), strict=True))
+        if np.ndim(weights) != len(sizes) or not all(fits):
             raise ValueError(f"weights has shape {np.shape(weights)}, but one sample has {sizes}.")
         return np.broadcast_to(weights, tuple(sizes.values())).ravel()
     if extra := set(weights.dims) - set(sizes):

@@ -1,7 +1,8 @@
 """The bridge to R's pcaMethods, through rpy2: run it, check our numbers against it, and exchange results."""
 
 from pcamethods_py.r.check import CrossCheck, cross_check
+from pcamethods_py.r.convert import from_r, to_r
 from pcamethods_py.r.fit import pca
 from pcamethods_py.r_session import versions
 
-__all__ = ["CrossCheck", "cross_check", "pca", "versions"]
+__all__ = ["CrossCheck", "cross_check", "from_r", "pca", "to_r", "versions"]

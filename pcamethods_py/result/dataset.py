@@ -44,13 +44,13 @@ def to_dataset(res: "PcaRes") -> Any:
         **{name: (mode, getattr(res, name)) for name in ("r2", "r2_cum", "q2", "sdev")},
         "mode": (mode, np.arange(1, res.n_pcs + 1)),
     }
+    if taken := sorted(set(fields) & {*coords, *samples, *variables}):
+        raise ValueError(f"The data has a coordinate {taken[0]!r}, a name that the Dataset needs. Rename it.")
     contents = {
         name: (tuple(sizes), np.array(values).reshape(*sizes.values()), {"long_name": _LONG_NAMES[name]})
         for name, (sizes, values) in fields.items()
         if values is not None
     }
-    if taken := sorted(set(contents) & {*coords, *samples, *variables}):
-        raise ValueError(f"The data has a coordinate {taken[0]!r}, a name that the Dataset needs. Rename it.")
     attrs = {name: getattr(res, name) for name in ("method", "n_missing", "n_iter")}
     return Dataset(contents, coords, attrs | {"converged": int(res.converged)})
 

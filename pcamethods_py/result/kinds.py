@@ -10,19 +10,30 @@ from pcamethods_py.containers.annotated import Annotated
 from pcamethods_py.containers.arrays import Plain
 from pcamethods_py.containers.frames import Frame, MixedFrame
 from pcamethods_py.containers.gridded import Gridded
+from pcamethods_py.containers.r_objects import RObject
 from pcamethods_py.errors import choose
+from pcamethods_py.imputers.auto import Blend
+from pcamethods_py.imputers.base import Factors
+from pcamethods_py.imputers.mixture import Mixture
 from pcamethods_py.linalg.arrays import LowRank
 from pcamethods_py.methods import bpca, gaussian, nipals, nlpca_decoder, robust, rotated
 from pcamethods_py.model import Model, Spec
-from pcamethods_py.preprocess import Scaling
+from pcamethods_py.preprocess import Scaling, Survey
 from pcamethods_py.result.completion import Completion
 from pcamethods_py.result.encoding import Kind
+from pcamethods_py.result.impute import ImputeRes, Region
 from pcamethods_py.result.pca import PcaRes
 from pcamethods_py.result.plain_kinds import PLAIN_KINDS, SPARSE_CLASSES
 
 # Dataclasses and named tuples, stored field by field. A field added later needs a default, for the older files.
 RECORDS: dict[str, Any] = {
     "pca_result": PcaRes,
+    "impute_result": ImputeRes,
+    "survey": Survey,
+    "region": Region,
+    "factors": Factors,
+    "blend": Blend,
+    "mixture": Mixture,
     "model": Model,
     "spec": Spec,
     "scaling": Scaling,
@@ -34,7 +45,6 @@ RECORDS: dict[str, Any] = {
     "rotated": rotated.Rotated,
     "least_absolute": robust.LeastAbsolute,
     "decoder": nlpca_decoder.Decoder,
-    "table": Table,
     "recoded": Recoded,
     "container": Container,
     "frame_container": Frame,
@@ -54,12 +64,19 @@ def _record(cls: Any) -> Kind:
     )
 
 
+def _table_fields(table: Table) -> Mapping[str, Any]:
+    container = table.container.counterpart if isinstance(table.container, RObject) else table.container
+    return {**_record(Table).fields(table), "container": container}
+
+
 def _completion_fields(value: Completion) -> Mapping[str, Any]:
     table = dataclasses.replace(value.table, values=value.observed())
     return {"table": table, "fill": value.fill, "has_gaps": value.has_gaps}
 
 
 KINDS = {
+    # R's own serialisation can run code, so a result of an R object is stored with its Python counterpart.
+    "table": _record(Table)._replace(fields=_table_fields),
     **{name: _record(cls) for name, cls in RECORDS.items()},
     "completion": Kind(lambda value: type(value) is Completion, _completion_fields, Completion),
     "array_container": _record(Plain)._replace(

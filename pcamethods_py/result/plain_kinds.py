@@ -75,7 +75,7 @@ def _frame(index: pd.Index, columns: pd.Index, values: list[Any]) -> pd.DataFram
 
 def _index(values: Any, name: Any, freq: str | None) -> pd.Index:
     index = pd.Index(values, dtype=values.dtype, name=name, tupleize_cols=False)
-    return index if freq is None else type(index)(index, freq=freq)  # type: ignore[call-overload]
+    return index if freq is None else type(index)(index, freq=freq)
 
 
 def _index_fields(index: Any) -> dict[str, Any]:

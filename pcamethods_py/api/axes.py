@@ -1,0 +1,56 @@
+"""A PCA as Scanpy and scikit-learn expect one: sorted, orthonormal components, each with its variance."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcamethods_py.api.pca import fit_table
+from pcamethods_py.blocks import Blocks
+from pcamethods_py.containers import Table
+from pcamethods_py.linalg.arrays import LowRank, column_squares
+from pcamethods_py.model import Model, Spec
+from pcamethods_py.preprocess import survey
+
+_LEAST_VARIANCE = 1e-16  # of the first component's: rounding, but with a logarithm for a scree plot
+
+
+class Axes(NamedTuple):
+    """A fit and its figures. A sample without any value lies at the centre, with scores of 0."""
+
+    model: Model  # without its training rows: it serves to project new ones
+    scores: np.ndarray
+    variance: np.ndarray
+    variance_ratio: np.ndarray
+
+
+def principal_axes(table: Table, spec: Spec) -> Axes:
+    """Fit `table` without keeping or copying its numbers."""
+    model = fit_table(table, spec)
+    if model.loadings is not None and not _is_principal(model.loadings, np.nan_to_num(model.scores)):
+        model = model.orthogonalized(table.values)
+    scores = model.scores[~np.isnan(model.scores[:, 0])]
+    if spec.center is False:  # as scikit-learn's TruncatedSVD has them: about the means, all the same
+        found = survey(Blocks.of(table.values))
+        total = (found.squares / np.maximum(found.count, 1) / model.scaling.scale**2)[model.used].sum()
+        variance = scores.var(axis=0)
+        ratio = variance / total
+    else:
+        variance = column_squares(scores) / (len(scores) - 1)
+        # With gaps, what each component adds to R² need be neither sorted nor positive.
+        ratio = variance / variance.sum() * model.r2_cum[-1]
+    variance, ratio = (np.maximum(each, _LEAST_VARIANCE * np.abs(each).max()) for each in (variance, ratio))
+    no_rows = LowRank(np.empty((0, 0)), np.empty((0, 0)))
+    bare = replace(model, scores=np.empty((0, model.spec.n_pcs)), fill=no_rows)
+    return Axes(bare, np.nan_to_num(model.scores), variance, ratio)
+
+
+def _is_principal(loadings: np.ndarray, scores: np.ndarray) -> bool:
+    """Whether turning the components, which takes two passes over the data, would change nothing."""
+    gram = scores.T @ scores
+    squares = np.diag(gram)
+    return bool(
+        np.abs(loadings.T @ loadings - np.eye(len(gram))).max() < 1e-6
+        and np.abs(gram - np.diag(squares)).max() <= 1e-6 * squares[0]
+        and (np.diff(squares) <= 0).all()
+    )
