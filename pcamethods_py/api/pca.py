@@ -100,20 +100,25 @@ def pca(
         max_missing=max_missing,
         var_limit=var_limit,
     )
-    curve = None
-    if isinstance(n_pcs, str):
-        choose("n_pcs", n_pcs, ["auto"])
-        best, curve = choose_n_pcs(table.values, spec, table.names)
-        spec = replace(spec, n_pcs=best)
+    spec, curve = _settle_n_pcs(table, spec)
     model = fit_table(table, spec)
     validated = q2(table.values, model, seed=seed) if validate else None
     markers = None if missing_values is None else np.array(missing_values, ndmin=1)
     return PcaRes(model, Completion(table, model.fill, model.n_missing > 0), validated, curve, markers)
 
 
+def _settle_n_pcs(table: Table, spec: Spec) -> tuple[Spec, np.ndarray | None]:
+    if not isinstance(spec.n_pcs, str):
+        return spec, None
+    if spec.n_pcs.lower() != "auto":
+        raise TypeError(f"n_pcs must be a whole number or 'auto', not {spec.n_pcs!r}.")
+    best, curve = choose_n_pcs(table.values, spec, table.names)
+    return replace(spec, n_pcs=best), curve
+
+
 def fit_table(table: Table, spec: Spec) -> Model:
     """Fit a table's numbers, and name in one warning the rows and variables that had to be left out."""
-    model = fit_model(table.values, spec, table.names)
+    model = fit_model(table.values, _settle_n_pcs(table, spec)[0], table.names)
     left_out = ~model.used if spec.variables is None else ~model.used & spec.variables
     if table.container.empty_variables_are_expected():
         left_out[:] = False

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pcamethods_py import r_names
 from pcamethods_py.blocks import Blocks
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.containers.table import chosen
@@ -15,15 +16,15 @@ from pcamethods_py.crossval import q2 as validation
 from pcamethods_py.errors import choose, listed, warn, whole_number
 from pcamethods_py.imputers import IMPUTERS
 from pcamethods_py.methods import METHODS
-from pcamethods_py.model import Spec, check_options, load, method_name
+from pcamethods_py.model import Spec, check_options, load
 from pcamethods_py.preprocess import survey
 from pcamethods_py.result.estimate import KEstimate
 from pcamethods_py.result.pca import PcaRes
 
 _BY_NEIGHBOURS = {
     "lls": ("lls", {}),
-    "llsimpute": ("lls", {}),
-    "llsimputeall": ("lls", {"all_variables": True}),
+    "lls_impute": ("lls", {}),
+    "lls_impute_all": ("lls", {"all_variables": True}),
     "knn": ("knn", {}),
 }
 _ARGUMENTS = ("eval_pcs", "fold", "n_runs", "measure", "all_variables", "fast", "seed", "layer", "dim")
@@ -138,17 +139,19 @@ def k_estimate(
     """
     measure, seed = choose("measure", measure, ("q2", "nrmsep")), whole_number("seed", seed, least=0)
     fold, n_runs = whole_number("fold", fold, least=2), whole_number("n_runs", n_runs)
-    weights = options.pop("weights", None)
+    spelt = "vbpca" if method is None else r_names.METHODS.get(str(method).lower(), method)
+    name = choose("method", spelt, [*METHODS, *_BY_NEIGHBOURS])
+    weights = options.pop("weights", None) if name in METHODS else None
     table = unwrap(data, layer=layer, dim=dim, weights=weights, missing_values=missing_values)
     values = refit.readable(table.values)
     found = survey(Blocks.of(values), table.names)
     n_live, used = np.count_nonzero(found.row_count), found.count > 0
-    if neighbours := _BY_NEIGHBOURS.get(str(method).lower().replace("_", "")):
+    if neighbours := _BY_NEIGHBOURS.get(name):
         name, options = neighbours[0], neighbours[1] | options
         check_options(name, options, [each for each in IMPUTERS[name].options if each != "k"], _ARGUMENTS)
         trial, most = choosing.neighbour_trial(load(values, name), name, seed, options), used.sum() - 1
     else:
-        pilot = choosing.pilot_fit(values, _spec(table, method, seed, options), table.names)
+        pilot = choosing.pilot_fit(values, _spec(table, name, seed, options), table.names)
         name, used = refit.imputing_method(pilot), pilot.used
         trial, most = choosing.pca_trial(values, pilot), min(n_live, used.sum())
     candidates, incomplete = _candidates(eval_pcs, most), used & (found.count < n_live)
@@ -159,9 +162,7 @@ def k_estimate(
     by_variable = errors.unexplained * factor
     mean, spread = by_variable.mean(axis=1), np.sqrt(np.sum(errors.variance * factor**2, axis=1))
     spread /= len(errors.tested)
-    # A few noisy variables can dominate the mean. It is then as uncertain as the mean of this many like cells.
-    n_cells = 2 * (mean.min() / (spread[mean.argmin()] + 1e-30)) ** 2
-    best = candidates[choosing.fewest_good(mean, max(n_cells, 1))]
+    best = candidates[choosing.fewest_good(mean, errors.n_cells)]
     if measure == "nrmsep":
         mean, by_variable = np.sqrt(mean), np.sqrt(by_variable)
         spread = spread / (2 * mean + np.finfo(float).tiny)
@@ -172,8 +173,8 @@ def k_estimate(
     return KEstimate(name, measure, np.array(candidates), mean, spread, frame, best)
 
 
-def _spec(table: Table, method: str | None, seed: int, options: dict[str, Any]) -> Spec:
-    name, shared = "vbpca" if method is None else method_name(method), ("scale", "center", "max_missing")
+def _spec(table: Table, name: str, seed: int, options: dict[str, Any]) -> Spec:
+    shared = ("scale", "center", "max_missing")
     check_options("k_estimate", options, [*shared, *METHODS[name].options], _ARGUMENTS)
     given = {each: table.per_variable(each, options[each]) for each in shared if each in options}
     own = {each: value for each, value in options.items() if each not in shared}

@@ -42,9 +42,9 @@ def fewest_good(unexplained: np.ndarray, n_tested: float) -> int:
     """The first candidate whose error, as a share of the variance, ties with the least.
 
     Surplus components of a Bayesian fit cost nothing, so the least error of a level curve lies anywhere. A useless
-    change of the estimates lowers the error on n cells by z²/n at most, at z standard errors; z is 3 here.
+    change of the estimates lowers the error on n cells by z²/n at most, at z standard errors; z is 4 here.
     """
-    margin = np.clip(9 / n_tested, 0.002, 0.05)
+    margin = np.clip(16 / n_tested, 0.002, 0.5)
     return int(np.argmax(unexplained <= unexplained.min() * (1 + margin) + 1e-8))
 
 
@@ -120,6 +120,7 @@ class Estimate(NamedTuple):
     tested: np.ndarray  # the positions of the variables
     unexplained: np.ndarray  # candidates x those variables
     variance: np.ndarray  # of each of those, from the sampling of the cells
+    n_cells: float  # tested in one run
 
 
 def estimate(
@@ -154,7 +155,7 @@ def estimate(
     mean_square, n_cells = sums.mean_square(), sums.tested / n_runs
     variance = np.maximum(sums.fourths / sums.tested - mean_square**2, 0) / np.maximum(n_cells - 1, 1)
     variance = np.where(n_cells > 1, variance, mean_square**2 * 2 / 3)  # one cell: as for a normal error
-    return Estimate(positions, mean_square / spread, variance / spread**2)
+    return Estimate(positions, mean_square / spread, variance / spread**2, n_cells[0].sum())
 
 
 def _by_variable(found: Survey, tested: np.ndarray, fold: int, rng: np.random.Generator) -> Iterator[Fold]:

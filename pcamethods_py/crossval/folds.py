@@ -48,8 +48,8 @@ def diagonals(live: np.ndarray, tested: np.ndarray, fold: int, rng: np.random.Ge
 
 def of_cells(labels: Any, shape: tuple[int, int], tested: np.ndarray) -> Iterator[Fold]:
     """The caller's own folds of cells."""
-    labels = None if isinstance(labels, tuple) else np.asarray(labels)
-    if labels is None or labels.shape != shape or labels.dtype.kind not in "iu":
+    labels = np.asarray(labels if hasattr(labels, "shape") else [])
+    if labels.shape != shape or labels.dtype.kind not in "iu":
         raise ValueError(
             f"With kind='impute', folds must be an array of whole numbers in the data's shape, {shape}: "
             "each cell's fold."

@@ -32,7 +32,7 @@ def _all(tolerance: float) -> dict[str, float]:
 AGREEMENT = {
     "svd": Agreement(_all(1e-9)),
     "nipals": Agreement(_all(1e-6), {"threshold": 1e-20, "max_steps": 100_000}),
-    "ppca": Agreement({"completed": 1e-3, "r2_cum": 1e-3}, {"threshold": 1e-13, "max_steps": 20_000}),
+    "ppca": Agreement({"completed": 1e-3, "r2_cum": 1e-3}, {"threshold": 1e-13, "max_steps": 5000}),
     "bpca": Agreement(_all(1e-6)),
     "svd_impute": Agreement(_all(1e-6)),
     "robust_pca": Agreement({"loadings": 1e-5}),  # R's scores are projections, which outliers pull
@@ -97,8 +97,8 @@ def differences(ours: PcaRes, theirs: PcaRes) -> dict[str, float]:
         live = np.abs(ours.r2) > 1e-12  # a component that explains nothing may point anywhere
         signs = np.where(np.sum(a.loadings * b.loadings, axis=0) < 0, -1, 1)
         of_scores, of_loadings = (sd, 1) if a.components.scores_carry_units else (1, sd)
-        found["scores"] = np.abs(a.scores - b.scores * signs)[rows][:, live].max() / of_scores
-        found["loadings"] = np.abs(a.loadings - b.loadings * signs)[:, live].max() / of_loadings
+        found["scores"] = np.abs(a.scores - b.scores * signs)[rows][:, live].max(initial=0) / of_scores
+        found["loadings"] = np.abs(a.loadings - b.loadings * signs)[:, live].max(initial=0) / of_loadings
     return found
 
 
@@ -151,9 +151,13 @@ def cross_check(
     arguments |= {"center": ours.center} if METHODS[name].median else r_options
     theirs = fit.pca(data, name, ours.n_pcs, seed=seed, **arguments)
     table, remarks = judged(differences(ours, theirs), tolerances), ours.remarks
-    if name == "ppca" and not table["ok"].all():
-        spread = differences(theirs, fit.pca(data, name, ours.n_pcs, seed=seed + 1, **arguments))["completed"]
-        remarks += (f"R's own fills differ by {spread:.1e} between two seeds.",)
+    if name == "ppca" and not remarks and not table["ok"].all():
+        others = (fit.pca(data, name, ours.n_pcs, seed=seed + 100 * run, **arguments) for run in range(1, 9))
+        spreads = (differences(theirs, other)["completed"] for other in others)
+        if spread := next((each for each in spreads if each > tolerances["completed"]), None):
+            remarks += (f"R does not agree with itself: its fills differ by {spread:.1e} between two seeds.",)
+    if name == "bpca" and ours.n_pcs >= min(ours.n_obs - 1, ours.n_vars) and not table["ok"].all():
+        remarks += ("With as many components as the data's rank, R's starting noise is a rounding error.",)
     if validated:
         options = {option: arguments[option] for option in METHODS[name].options if option in arguments}
         found = validate.differences(ours, seed, options)

@@ -48,8 +48,8 @@ def match(
         layer = before.layer
     if dim is None and isinstance(before, Gridded) and hasattr(new, "dims"):
         if set(new.dims) == set(before.variable_sizes):  # one sample
-            new = new.expand_dims(before.dim)
-        dim = before.dim if before.dim in new.dims else None
+            new = new.expand_dims(list(before.sample_sizes))
+        dim = before.dim if set(before.sample_sizes) <= set(new.dims) else None
     with quiet():  # text columns are to be expected
         table = unwrap(_as_rows(new), layer=layer, dim=dim, missing_values=missing_values)
     return Matched(table, _positions(training, table))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pcamethods_py.blocks import assemble
 from pcamethods_py.errors import choose, whole_number
-from pcamethods_py.model import Model
+from pcamethods_py.model import Model, check_options
 from pcamethods_py.result import diagnostics, display
 from pcamethods_py.result.completion import Completion
 from pcamethods_py.result.matching import Matched, match
@@ -161,6 +161,9 @@ class PcaRes:
         return predict(self._model, self._match(new, reading), self._first(n_pcs))
 
     def _match(self, new: Any, reading: dict[str, Any]) -> Matched:
+        check_options(
+            "Reading new data", reading, ("layer", "dim", "missing_values"), ["n_pcs", "kind", "level"]
+        )
         reading.setdefault("missing_values", self._markers)
         return match(self._data.table, new, **reading)
 
