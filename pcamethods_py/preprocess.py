@@ -32,10 +32,10 @@ class Survey(NamedTuple):
 
 def _moments(block: Block) -> Output:
     xp, (n_rows, n_columns) = block.xp, block.values.shape
-    values = cast(block.values, xp.float64)
-    down = xp.ones(n_rows, dtype=xp.float64, device=values.device)
-    across = xp.ones(n_columns, dtype=xp.float64, device=values.device)
+    down = xp.ones(n_rows, dtype=xp.float64, device=block.values.device)
+    across = xp.ones(n_columns, dtype=xp.float64, device=block.values.device)
     with np.errstate(invalid="ignore", over="ignore"):  # Inf is reported by the caller
+        values = cast(block.values, xp.float64)
         mean = down @ values / n_rows
         if xp.any(xp.isnan(mean)):
             gaps = xp.isnan(values)
@@ -133,7 +133,8 @@ class Scaling:
 def _standardize(block: Block, center: Array, factor: Array, single: bool) -> Block:
     xp = block.xp
     dtype = xp.float32 if single else xp.float64
-    values = cast(block.values, dtype) - cast(center, dtype)
+    with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN
+        values = cast(block.values, dtype) - cast(center, dtype)
     values *= cast(factor, dtype)
     gaps = xp.isnan(values)
     return Block(zeroed(values, gaps), gaps) if xp.any(gaps) else Block(values)

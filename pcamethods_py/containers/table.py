@@ -83,7 +83,7 @@ def positions_of(wanted: pd.Index, present: pd.Index, owner: str) -> np.ndarray:
     return relevant[found]
 
 
-def chosen(subset: Any, variables: pd.Index) -> np.ndarray:
+def chosen(subset: Any, variables: pd.Index, argument: str = "subset") -> np.ndarray:
     """The positions that `subset` picks: by names, by positions from 0, by a mask or by a slice."""
     if isinstance(subset, slice):
         return np.arange(len(variables))[subset]
@@ -91,16 +91,16 @@ def chosen(subset: Any, variables: pd.Index) -> np.ndarray:
     if picks.dtype.kind == "b":
         if picks.shape != (len(variables),):
             raise ValueError(
-                f"subset is a mask of shape {picks.shape}, but there are {len(variables)} variables."
+                f"{argument} is a mask of shape {picks.shape}, but there are {len(variables)} variables."
             )
         if isinstance(subset, pd.Series) and variables.isin(subset.index).all() and subset.index.is_unique:
             picks = subset[variables].to_numpy()
         return np.flatnonzero(picks)
     if picks.dtype.kind not in "iu":
-        return positions_of(pd.Index(picks), variables, "For subset, the data")
+        return positions_of(pd.Index(picks), variables, f"For {argument}, the data")
     if len(outside := picks[(picks >= len(variables)) | (picks < -len(variables))]):
         raise ValueError(
-            f"subset holds position {outside[0]}, but positions run from 0 to {len(variables) - 1}."
+            f"{argument} holds position {outside[0]}, but positions run from 0 to {len(variables) - 1}."
         )
     return picks % len(variables)
 

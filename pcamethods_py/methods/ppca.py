@@ -86,9 +86,10 @@ class _Em:
         image = self._point(whitening @ scores, loadings, noise)
         residual = image - state.point
         self.objective, self.plain = objective, image
-        return self._state(
-            self.anderson.propose(image, residual), np.sqrt(residual @ residual / self.n_cells)
-        )
+        # Where EM crawls, its own step says little of the way left; the accelerator's jump says more.
+        proposal = self.anderson.propose(image, residual)
+        change = np.linalg.norm(residual) + np.linalg.norm(proposal - image)
+        return self._state(proposal, change / np.sqrt(self.n_cells))
 
 
 def _principal_axes(data: Blocks, state: _State, centered: bool) -> tuple[Regressed, Projection]:
@@ -111,10 +112,8 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 1000, threshold: flo
     svd, observed = leading_svd(data, request.n_pcs, rough=True), Range(data)
 
     def ended(em: _Em, may_run_away: bool, state: _State) -> bool:
-        if may_run_away and em.rounds % _CHECK_EVERY == 0:
-            if observed.overshoot(LowRank(state.scores.T, state.loadings.T)) > 1.5 * _ALLOWED_OVERSHOOT:
-                return True
-        return state.change < threshold
+        due, fill = may_run_away and em.rounds % _CHECK_EVERY == 0, LowRank(state.scores.T, state.loadings.T)
+        return state.change < threshold or (due and observed.overshoot(fill) > 1.5 * _ALLOWED_OVERSHOOT)
 
     def attempt(strength: float) -> Fit:
         em = _Em(svd, request.n_observed, strength)

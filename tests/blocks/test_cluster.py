@@ -38,7 +38,7 @@ def die_once(block, trigger):
         trigger.unlink()
     except FileNotFoundError:
         return block
-    os.kill(os.getpid(), signal.SIGKILL)
+    return os.kill(os.getpid(), signal.SIGKILL)
 
 
 def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path, monkeypatch):

@@ -1,0 +1,91 @@
+"""Cross-checks against live R: on many seeded problems, and on real tables under each scaling."""
+
+import argparse
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import pcamethods_py as pm
+from benchmarks.harness import hide, low_rank, print_row, real_table
+from pcamethods_py.preprocess import SCALES
+
+METHODS = ("svd", "nipals", "ppca", "bpca", "svd_impute", "robust_pca")
+TABLES = (
+    "spellman1998_all",
+    "spellman1998_elu",
+    "spellman1998_alpha",
+    "ronen2006_16arrays",
+    "ubilength_lfq",
+    "alhatlani_tmt",
+    "dou2019_singlecell",
+    "leduc_minimal_peptides",
+    "mtbls79_dims",
+)
+Problem = tuple[str, np.ndarray, str, int, dict[str, Any]]
+
+
+def seeded(count: int) -> Iterator[Problem]:
+    """Problems of random shape, rank, noise, share missing and scaling."""
+    for seed in range(count):
+        rng, method = np.random.default_rng(seed), METHODS[seed % len(METHODS)]
+        shape = np.exp(rng.uniform(np.log(8), np.log(120), 2)).astype(int)
+        shape = np.sort(shape)[::-1] if method == "robust_pca" else shape  # R's stops on wide data
+        values = low_rank(*shape, rank=rng.integers(1, 6), noise=rng.choice([0.1, 0.5, 1.5]), seed=seed)
+        values = (
+            values
+            if method in ("svd", "robust_pca")
+            else hide(values, rng.choice([0.02, 0.1, 0.3]), seed + 1)
+        )
+        values = values * 10.0 ** rng.integers(-1, 3)
+        yield f"seed {seed}", values, method, int(rng.integers(1, 5)), {"scale": str(rng.choice(SCALES))}
+
+
+def real(most_variables: int) -> Iterator[Problem]:
+    """The tables in both orientations; svd gets their complete variables."""
+    for name in TABLES:
+        table = real_table(name).dropna(axis=1, how="all").iloc[:, :most_variables]
+        for method in METHODS[:-1]:
+            values = (table.dropna(axis=1) if method == "svd" else table).to_numpy()
+            options = {"max_steps": 10} if method == "bpca" else {}  # R takes half a minute for a hundred
+            for index, scale in enumerate(SCALES if min(values.shape) > 3 else ()):
+                yield f"{name} {scale}", values, method, 2 + index % 2, {"scale": scale, **options}
+                yield f"{name} turned {scale}", values.T, method, 3 - index % 2, {"scale": scale, **options}
+
+
+def verdict(values: np.ndarray, method: str, n_pcs: int, options: dict[str, Any]) -> str:
+    """Agreement, one of the documented differences, or neither."""
+    try:
+        check = pm.r.cross_check(values, method, n_pcs, **options)
+    except RuntimeError:
+        return "R stops"
+    if check.ok:
+        return "agree"
+    return "documented difference" if check.remarks else "unexplained"
+
+
+def report(problems: Iterator[Problem]) -> int:
+    """Print the counts, and return that of the unexplained."""
+    counts: dict[str, Counter] = defaultdict(Counter)
+    for name, *problem in problems:
+        found = verdict(*problem)
+        counts[problem[1]][found] += 1
+        if found == "unexplained":
+            print(f"Unexplained: {name}, {problem[0].shape}, {problem[1:]}", flush=True)
+    kinds = ("agree", "documented difference", "R stops", "unexplained")
+    print_row(["method", "problems", *kinds], header=True)
+    for method, tally in [*counts.items(), ("all", total := sum(counts.values(), Counter()))]:
+        print_row([method, tally.total(), *(tally[kind] for kind in kinds)])
+    return total["unexplained"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("which", choices=["seeded", "real"])
+    parser.add_argument("--count", type=int, default=360, help="of seeded problems")
+    parser.add_argument("--variables", type=int, default=600, help="the most taken from a real table")
+    given = parser.parse_args()
+    warnings.simplefilter("ignore")
+    raise SystemExit(report(seeded(given.count) if given.which == "seeded" else real(given.variables)) > 0)

@@ -1,0 +1,102 @@
+"""vbpca on a matrix on disk: peak memory, time a row and round beside memory, and one worker beside two."""
+
+import argparse
+import itertools
+import resource
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import dask.array
+import h5py
+import numpy as np
+from distributed import Client, LocalCluster
+
+import pcamethods_py as pm
+from benchmarks.harness import hidden_error, print_row
+
+N_VARS, N_PCS, MISSING, SLAB = 2000, 20, 0.3, 4000
+LOADINGS = np.random.default_rng(0).standard_normal((N_PCS, N_VARS)) * np.linspace(1.5, 0.5, N_PCS)[:, None]
+
+
+def slab(number: int) -> tuple[np.ndarray, np.ndarray]:
+    """The true and the gappy values of some rows."""
+    rng, shape = np.random.default_rng([1, number]), (SLAB, N_VARS)
+    truth = rng.standard_normal((SLAB, N_PCS)) @ LOADINGS + 0.5 * rng.standard_normal(shape, dtype=np.float32)
+    return truth, np.where(rng.random(shape, dtype=np.float32) < MISSING, np.nan, truth)
+
+
+def write(path: Path, n_slabs: int) -> None:
+    """Make the HDF5 file."""
+    with h5py.File(path, "w") as file:
+        stored = file.create_dataset("x", (n_slabs * SLAB, N_VARS), float)
+        for number in range(n_slabs):
+            stored[number * SLAB : (number + 1) * SLAB] = slab(number)[1]
+
+
+def read_slab(path: Path, block_id: tuple[int, int]) -> np.ndarray:
+    """For a worker, which opens the file itself."""
+    with h5py.File(path) as file:
+        return file["x"][block_id[0] * SLAB : (block_id[0] + 1) * SLAB]
+
+
+def measure(data: Any) -> list[Any]:
+    """Rows, seconds, rounds, microseconds a row in the first two rounds, and the fills' error."""
+    stamps = []
+
+    def stamped(rounds: Iterable[int], *_: Any) -> Iterator[int]:
+        for each in rounds:
+            stamps.append(time.perf_counter())
+            yield each
+
+    start = time.perf_counter()
+    with mock.patch("pcamethods_py.methods.base.track", stamped):
+        result = pm.pca(data, "vbpca", N_PCS)
+    seconds, (truth, gappy) = time.perf_counter() - start, slab(0)
+    # Later rounds are cheaper by the spare factors that were dropped, which depends on the rows.
+    per_row = (
+        np.mean([after - before for before, after in itertools.pairwise(stamps[:3])]) / data.shape[0] * 1e6
+    )
+    error = hidden_error(result.complete_obs[:SLAB], gappy, truth)
+    return [data.shape[0], seconds, result.n_iter, float(per_row), error]
+
+
+def from_file(path: Path, n_rows: int | None) -> list[Any]:
+    """`measure` and the peak memory in GB, for the file or for its first rows in memory."""
+    with h5py.File(path) as file:
+        found = measure(file["x"] if n_rows is None else file["x"][:n_rows])
+    return [*found, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9]
+
+
+def main(gigabytes: float, folder: str | None) -> None:
+    """Print the table."""
+    n_slabs = round(gigabytes * 1e9 / (8 * SLAB * N_VARS))
+    part = max(n_slabs // 8, 2) // 2 * 2
+    print_row(
+        ["storage", "rows", "whole fit, s", "rounds", "µs a row and round", "RMSE", "peak, GB"], header=True
+    )
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        path = Path(scratch, "matrix.h5")
+        write(path, n_slabs)
+        for name, n_rows in (("HDF5", None), ("memory", part * SLAB)):
+            with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+                print_row([name, *fresh.submit(from_file, path, n_rows).result()])
+        lazy = dask.array.map_blocks(
+            read_slab, path, chunks=((SLAB,) * part, (N_VARS,)), meta=np.empty((0, 0))
+        )
+        for n_workers in (1, 2):
+            options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+            with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster):
+                pm.pca(lazy[: 2 * SLAB, :20])  # the workers import the package
+                print_row([f"Dask, {n_workers} x 1 thread", *measure(lazy), ""])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gigabytes", type=float, default=8)
+    parser.add_argument("--folder", help="for the scratch file")
+    main(**vars(parser.parse_args()))
