@@ -80,7 +80,7 @@ def q2(
         raise TypeError(f"q2 takes the result of pca(data), not a {type(res).__name__}.")
     mask = None
     if variables is not None:
-        mask = np.isin(np.arange(res.n_vars), chosen(variables, res._data.table.variables))
+        mask = np.isin(np.arange(res.n_vars), chosen(variables, res._data.table.variables, "variables"))
     return validation.q2(res._data.observed(), res._model, fold, n_runs, kind, mask, folds, seed)
 
 

@@ -149,6 +149,8 @@ def cross_check(
         ]
         return CrossCheck(name, judged(_shortfalls(ours, fits), tolerances), versions, ours.remarks)
     arguments |= {"center": ours.center} if METHODS[name].median else r_options
+    if ours.n_missing and ((~ours.was_na).sum(axis=0) == 1).any() and (ours.scale != 1).any():
+        arguments["scale"] = ours.scale  # R cannot scale a variable that was observed once
     theirs = fit.pca(data, name, ours.n_pcs, seed=seed, **arguments)
     table, remarks = judged(differences(ours, theirs), tolerances), ours.remarks
     if name == "ppca" and not remarks and not table["ok"].all():
