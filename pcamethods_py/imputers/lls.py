@@ -83,13 +83,14 @@ def _neighbours(
     targets: np.ndarray, own: np.ndarray, values: np.ndarray, k: int, correlation: str, all_variables: bool
 ) -> np.ndarray:
     """The `k` rows of `values` closest to each target, the closest first, and never its `own`."""
-    pool = np.arange(len(values)) if all_variables else np.flatnonzero(~np.isnan(values).any(axis=1))
+    complete = ~np.isnan(values).any(axis=1)
+    pool = np.argsort(complete, kind="stable") if all_variables else np.flatnonzero(complete)
     candidates = _start(values)[pool]
     if all_variables:
         targets = np.where(np.isnan(targets), np.nanmean(values, axis=0), targets)
     place = np.full(len(values), -1)
     place[pool] = np.arange(len(pool))
-    # Rank correlations often tie. The earlier row then wins, as in R.
+    # Rank correlations often tie. The earlier in the pool then wins, as in R.
     earlier = np.arange(len(pool)) * 2.0**-50 - 1
     chosen = np.empty((len(targets), k), dtype=np.int32)
     for part in track(list(batches(len(targets), min(4 * len(pool), 2**14))), "lls"):

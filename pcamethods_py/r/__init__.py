@@ -3,6 +3,7 @@
 from pcamethods_py.r.check import CrossCheck, cross_check
 from pcamethods_py.r.convert import from_r, to_r
 from pcamethods_py.r.fit import pca
+from pcamethods_py.r.lls import impute
 from pcamethods_py.r_session import versions
 
-__all__ = ["CrossCheck", "cross_check", "from_r", "pca", "to_r", "versions"]
+__all__ = ["CrossCheck", "cross_check", "from_r", "impute", "pca", "to_r", "versions"]
