@@ -40,10 +40,9 @@ def check_options(
             )
     if "max_steps" in given:
         whole_number("max_steps", given["max_steps"])
-    if "threshold" in given and not (
-        isinstance(given["threshold"], numbers.Real) and given["threshold"] >= 0
-    ):
-        raise ValueError(f"threshold must be a number of at least 0, not {given['threshold']!r}.")
+    threshold = given.get("threshold", 0)
+    if not (isinstance(threshold, numbers.Real) and float(threshold) >= 0):
+        raise ValueError(f"threshold must be a number of at least 0, not {threshold!r}.")
 
 
 @dataclass(frozen=True)
@@ -123,6 +122,8 @@ class Model:
         live = ~np.isnan(self.scores[:, 0])
         scores = self.scores[live] / self.score_units
         components = rotate(self.components, scores)
+        if np.allclose(np.abs(components.mixing), np.eye(scores.shape[1]), rtol=0, atol=1e-8):
+            return self
         factors = components.expand(scores @ components.mixing)
         with threads.borrowed():
             data = self.scaling.apply(Blocks.of(values, _positions(live), _positions(self.used)), self.used)
@@ -142,7 +143,7 @@ def _positions(mask: np.ndarray) -> np.ndarray | None:
 
 
 def _names_at(names: Names | None, columns: np.ndarray | None) -> Names | None:
-    return names if names is None or columns is None else (names[0], np.asarray(names[1])[columns])  # type: ignore[return-value]
+    return names if names is None or columns is None else (names[0], np.asarray(names[1])[columns])
 
 
 def spread(rows: np.ndarray, mask: np.ndarray, others: float) -> np.ndarray:

@@ -149,7 +149,7 @@ class _Unstandardized(Block):
         self.gaps, self.xp, self._derived = None, block.xp, {}
 
     @cached_property
-    def values(self) -> Array:  # type: ignore[override]
+    def values(self) -> Array:
         return _standardize(self._raw, self._center, self._factor, self._single).values
 
     def gram(self) -> Array:

@@ -147,5 +147,6 @@ def test_a_fit_of_an_array_loads_no_heavy_library():
 import sys, pcamethods_py as pm
 data = pm.datasets.metabolite_data()
 pm.pca(data).complete_obs, pm.impute(data.iloc[:, :8]).complete_obs
-print([name for name in ("sklearn", "scipy.stats", "anndata", "xarray", "matplotlib", "dask") if name in sys.modules])""")
+heavy = ("sklearn", "scipy.stats", "anndata", "xarray", "matplotlib", "dask")
+print([name for name in heavy if name in sys.modules])""")
     assert done.stdout == "[]\n", done.stderr

@@ -41,7 +41,7 @@ class Scheduled:
         elif length * width > 4 * SLAB_CELLS:
             length = max(SLAB_CELLS // width, 1)
         tasks = values.rechunk((length, -1)).to_delayed()[:, 0]
-        slabs = []
+        slabs: list[tuple[slice, np.ndarray | None, Any]] = []
         for span, task in zip(spans(n_rows, length), tasks, strict=True):
             if self.rows is None:
                 slabs.append((span, None, task))

@@ -63,7 +63,7 @@ def dense(piece: Any) -> Any:
     if is_sparse(piece):
         return piece.toarray()
     if isinstance(piece, np.ma.MaskedArray):
-        return piece.astype(float_dtype(piece.dtype)).filled(np.nan)
+        return np.where(np.ma.getmaskarray(piece), float_dtype(piece.dtype).type(np.nan), piece.data)
     return piece
 
 

@@ -1,7 +1,7 @@
 """SVDimpute (Troyanskaya et al. 2001, Bioinformatics 17:520)."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,31 +24,49 @@ class _State(NamedTuple):
     change: float = np.inf
 
 
-def _least_norm(gram: np.ndarray, cross: np.ndarray, regular: np.ndarray) -> np.ndarray:
-    """Least squares of least norm. Cholesky does the systems expected to be `regular`, if they prove so."""
+def _trusted_solve(gram: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """NaN where a system proves singular."""
     with np.errstate(all="ignore"):
         try:
-            solutions = packed.solve(gram, cross)
+            solutions = packed.solve(gram, targets)
         except np.linalg.LinAlgError:
-            solutions = np.full(cross.shape, np.nan)
-        singular = ~(regular & (column_squares(solutions) <= 1e12 * column_squares(cross)))
-    if singular.any():
-        matrices = packed.unpack(gram[:, singular], len(cross)).transpose(2, 0, 1)
-        inverses = np.linalg.pinv(matrices, rcond=1e-13, hermitian=True)
-        solutions[:, singular] = np.einsum("bij,jb->ib", inverses, cross[:, singular])
+            return np.full(targets.shape, np.nan)
+        solutions[:, ~(column_squares(solutions) <= 1e16 * column_squares(targets))] = np.nan
     return solutions
 
 
+def _interpolate(basis: np.ndarray, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The shortest coefficients that pass through fewer cells than there are components."""
+    points = basis[:, cells]
+    first, second = packed.triangle(len(cells))
+    gram = np.einsum("kib,kjb->ijb", points, points)[first, second]
+    return np.einsum("kib,ib->kb", points, _trusted_solve(gram, values))
+
+
 def _observed_per_row(block: Block) -> np.ndarray:
-    return block.observed.sum(axis=1)
+    return block.observed.sum(axis=1).astype(int)
+
+
+def _least_norm(block: Block, basis: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """For each row, the least-squares coefficients of least norm on its observed cells."""
+    size, counts = len(basis), block.derived(_observed_per_row)
+    gram, cross = steps.observed_gram(block, basis), basis @ block.values.T
+    gram[packed.diagonal(size)] += ridge[:, None]
+    coefficients = _trusted_solve(gram, cross)
+    for count in () if ridge.any() else np.unique(counts[counts < size]):
+        rows = np.flatnonzero(counts == count)
+        cells = np.nonzero(block.observed[rows])[1].reshape(-1, count).T
+        coefficients[:, rows] = _interpolate(basis, cells, block.values[rows, cells])
+    if (singular := np.isnan(coefficients[0])).any():
+        matrices = packed.unpack(gram[:, singular], size).transpose(2, 0, 1)
+        inverses = np.linalg.pinv(matrices, rcond=1e-13, hermitian=True)
+        coefficients[:, singular] = np.einsum("bij,jb->ib", inverses, cross[:, singular])
+    return coefficients
 
 
 def _refill(block: Block, basis: np.ndarray, ridge: np.ndarray, *old: np.ndarray) -> Output:
     """Regress each row of the block, a variable, on the basis; and measure how far that moves its fills."""
-    gram = steps.observed_gram(block, basis)
-    gram[packed.diagonal(len(basis))] += ridge[:, None]
-    regular = (block.derived(_observed_per_row) >= len(basis)) | ridge.all()
-    coefficients = _least_norm(gram, basis @ block.values.T, regular)
+    coefficients = _least_norm(block, basis, ridge)
     if not old:
         return Output(rows=(coefficients,))
     before, moved = steps.surface(block, *old), steps.surface(block, coefficients, basis)
@@ -74,7 +92,7 @@ class _Em:
         self.ridge = strength * noise * data.shape[1] / values
 
     def step(self, state: _State) -> Step:
-        old = ()
+        old: tuple[Any, ...] = ()
         if state.fill:
             self.basis = _left_vectors(steps.filled(self.data, state.fill), len(self.ridge))[1]
             old = (PerRow(state.fill.right.T), state.fill.left.T) if state.rounds + 1 >= _FIRST_CHECK else ()

@@ -130,9 +130,10 @@ class _Em:
             packed.unpack(walked_moments, size) / max(self.shape),
             packed.unpack(held.moments.mean(1), size),
         )
-        for_samples = _standardizing(*seconds[order], n_factors)
+        of_samples, of_variables = seconds[order]
+        for_samples = _standardizing(of_samples, of_variables, n_factors)
         for_variables = np.linalg.inv(for_samples).T
-        relevance = _turned_diagonal(for_variables, seconds[order][1])[:n_factors]
+        relevance = _turned_diagonal(for_variables, of_variables)[:n_factors]
         for_walked, for_held = (for_samples, for_variables)[order]
         explained = _turned_diagonal(for_walked, walked_squares) * column_squares((for_held @ held.means).T)
         by_chance = noise * sum(self.shape) * self.shape[0] * self.shape[1] / n_observed

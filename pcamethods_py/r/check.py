@@ -14,7 +14,7 @@ from pcamethods_py.errors import choose
 from pcamethods_py.methods import METHODS
 from pcamethods_py.methods.nlpca_decoder import Decoder
 from pcamethods_py.model import method_name
-from pcamethods_py.r import fit, validate
+from pcamethods_py.r import fit, lls, validate
 from pcamethods_py.result.pca import PcaRes
 
 
@@ -128,6 +128,7 @@ def cross_check(
     default it stops short of its own answer. For ``robust_pca`` it is given our centre, the medians, and the
     loadings are compared. ``nlpca`` must match or beat the median of three fits by R, of `max_steps` or 1000 steps.
     ``cv="q2"`` also compares Krzanowski's Q² on R's folds and, for ``svd``, the leverages and R² by variable.
+    ``"lls"`` takes the arguments of `pcamethods_py.r.impute`.
 
     Examples
     --------
@@ -135,6 +136,9 @@ def cross_check(
     >>> pm.r.cross_check(pm.datasets.metabolite_data(), "bpca", 5).ok  # doctest: +SKIP
     True
     """
+    if lls.is_lls(method):
+        found, remarks = lls.differences(data, seed=seed, **arguments)
+        return CrossCheck("lls", judged(found, lls.TOLERANCES), r_session.versions(), remarks)
     name = method_name(method)
     fit.r_method(name)
     versions, (tolerances, r_options) = r_session.versions(), AGREEMENT[name]
