@@ -5,6 +5,7 @@ change to a method or to the annotations.
 """
 
 import argparse
+import math
 import os
 from itertools import combinations
 from pathlib import Path
@@ -29,13 +30,14 @@ def run(
     name: str, data: pd.DataFrame, terms: evaluation.Annotations, given: argparse.Namespace
 ) -> evaluation.Comparison:
     """One run, a method at a time: all see the same hidden cells even so."""
-    parts = []
+    # Ten starts a repeat make up for fewer repeats.
+    parts, repeats = [], math.ceil(given.repeats / 3) if name == "random_starts" else given.repeats
     for method in given.methods:
-        path = given.cache and given.cache / f"{given.table.name}-{name}-{given.repeats}-{method}.pickle"
+        path = given.cache and given.cache / f"{given.table.name}-{name}-{repeats}-{method}.pickle"
         if path and path.exists():
             parts.append(pd.read_pickle(path))
             continue
-        options = {"repeats": given.repeats, "annotations": terms, "n_jobs": given.jobs, **RUNS[name]}
+        options = {"repeats": repeats, "annotations": terms, "n_jobs": given.jobs, **RUNS[name]}
         parts.append(evaluation.compare(data, method, protocol="paper", **options))
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,8 @@ from pcamethods_py.evaluation.comparison import Comparison
 from pcamethods_py.evaluation.enrichment import enrich
 from pcamethods_py.evaluation.hiding import MECHANISMS, hide
 from pcamethods_py.evaluation.matrix import describe, range_filter, standardize
-from pcamethods_py.evaluation.protocol import PROTOCOLS, compare
+from pcamethods_py.evaluation.plan import PROTOCOLS
+from pcamethods_py.evaluation.protocol import compare
 
 __all__ = [
     "MECHANISMS",

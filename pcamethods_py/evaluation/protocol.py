@@ -1,11 +1,9 @@
 """`compare`: the whole protocol in one call."""
 
-import math
-import numbers
 from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,47 +15,14 @@ from pcamethods_py.evaluation.comparison import Comparison
 from pcamethods_py.evaluation.contenders import Imputer, Methods, contenders
 from pcamethods_py.evaluation.enrichment import TermTest
 from pcamethods_py.evaluation.experiment import Agreement, Experiment
-from pcamethods_py.evaluation.hiding import MECHANISMS, Mechanism, Plexes, checked_rate, plex_numbers
-from pcamethods_py.evaluation.matrix import PAPER_MIN_RANGE, as_frame
+from pcamethods_py.evaluation.hiding import MECHANISMS, Mechanism, Plexes, plex_numbers
+from pcamethods_py.evaluation.matrix import as_frame
+from pcamethods_py.evaluation.plan import plan_for
 from pcamethods_py.evaluation.truth import choose_truth
 from pcamethods_py.progress import track
 
 # With fewer variables than this in an average cluster, one variable that moves decides the ADBP.
 LEAST_CLUSTER_SIZE = 3
-
-
-class Protocol(NamedTuple):
-    """The settings that `protocol=` stands for."""
-
-    methods: Any
-    rates: Any
-    repeats: int
-    clusters: Any
-    min_range: float | None
-    max_variables: float
-    n_jobs: int
-
-
-PROTOCOLS = {
-    "quick": Protocol(
-        methods=("none", "mean", "knn", "lls", "bpca", "auto"),
-        rates=(0.05, 0.1, 0.2),
-        repeats=3,
-        clusters=(3, 5, 8),
-        min_range=None,
-        max_variables=1000,
-        n_jobs=1,
-    ),
-    "paper": Protocol(
-        methods=("none", "zero", "mean", "knn", "lls", "ills", "svr", "bpca", "auto"),
-        rates=(0.005, 0.01, 0.05, 0.1, 0.15, 0.2),
-        repeats=30,
-        clusters=tuple(range(2, 11)),
-        min_range=PAPER_MIN_RANGE,
-        max_variables=math.inf,
-        n_jobs=-1,
-    ),
-}
 
 
 def compare(
@@ -76,6 +41,7 @@ def compare(
     max_terms: int = 20,
     truth: str = "auto",
     min_range: float | None = None,
+    max_samples: float | None = None,
     max_variables: float | None = None,
     n_jobs: int | None = None,
     seed: int = 0,
@@ -94,6 +60,7 @@ def compare(
         a function that takes an array with NaN in the gaps and returns it completed.
     protocol
         ``"quick"`` or ``"paper"``. It supplies each argument that is left at None; see ``PROTOCOLS``.
+        On more than 30,000 cells the quick one hides 10% only, twice.
     rates, repeats
         The shares of the observed cells to hide, and how often. All methods see the same cells.
     mechanism, plexes
@@ -107,9 +74,10 @@ def compare(
     truth
         ``"complete"`` uses the complete variables only. ``"observed"`` hides cells of the incomplete matrix,
         and clusters just its complete variables. ``"auto"`` is the first if at least half are complete.
-    min_range, max_variables
-        Use only variables whose range exceeds the first, and a random subset if there are more than the
-        second, which may be ``math.inf``.
+    min_range
+        Use only variables whose range exceeds this.
+    max_samples, max_variables
+        Use a random subset if there are more; ``math.inf`` takes all.
     n_jobs
         Worker processes, or -1 for one a core. Only the times depend on it.
 
@@ -120,26 +88,26 @@ def compare(
     >>> pm.evaluation.compare(data, ["mean", "bpca"], rates=0.1).summary().index.tolist()
     ['bpca', 'mean']
     """
-    given = zip(
-        Protocol._fields, (methods, rates, repeats, clusters, min_range, max_variables, n_jobs), strict=True
+    frame = as_frame(data, layer, dim)
+    plan = plan_for(
+        protocol,
+        frame.shape,
+        methods=methods,
+        rates=rates,
+        repeats=repeats,
+        clusters=clusters,
+        min_range=min_range,
+        max_samples=max_samples,
+        max_variables=max_variables,
+        n_jobs=n_jobs,
     )
-    plan = PROTOCOLS[choose("protocol", protocol, PROTOCOLS)]
-    plan = plan._replace(**{name: value for name, value in given if value is not None})  # type: ignore[arg-type]
     seed, mechanism = whole_number("seed", seed, 0), choose("mechanism", mechanism, MECHANISMS)
     imputers = contenders(plan.methods, seed)
-    rates = sorted({checked_rate(rate) for rate in _several(plan.rates)})
-    clusters = sorted({whole_number("A number of clusters", k, 2) for k in _several(plan.clusters)})
-    repeats = whole_number("repeats", plan.repeats)
-    if not rates:
-        raise ValueError("rates is empty. Give at least one share of cells to hide, such as 0.05.")
-    if plan.max_variables != math.inf:
-        whole_number("max_variables", plan.max_variables, 3)
-
-    frame = as_frame(data, layer, dim)
-    known = choose_truth(frame, truth, plan.min_range, plan.max_variables, seed)
+    rates, repeats = plan.rates, plan.repeats
+    known = choose_truth(frame, truth, plan, seed)
     values, notes = np.ascontiguousarray(known.frame), known.notes
     complete = ~np.isnan(values).any(axis=0)
-    clusters = _feasible(clusters, complete, notes)
+    clusters = _feasible(plan.clusters, complete, notes)
     if not clusters:
         imputers = {label: imputer for label, imputer in imputers.items() if imputer is not None}
         if not imputers:
@@ -167,10 +135,6 @@ def compare(
     )
     far_from_zero = abs(np.nanmean(values)) > np.nanstd(values)
     return Comparison(table, by_k, (heading, *notes), "rmse_over_sd" if far_from_zero else "nrmse")
-
-
-def _several(value: Any) -> list[Any]:
-    return [value] if isinstance(value, numbers.Number | str) else list(value)
 
 
 def _tell(notes: list[str], message: str) -> None:

@@ -153,6 +153,15 @@ def test_many_variables_are_thinned():
     assert compare(DATA, "mean", max_variables=30, **SMALL).notes[0].startswith("10 samples x 30 variables")
 
 
+def test_the_quick_protocol_shrinks_with_large_data_unless_told():
+    large = low_rank(150, 1200)
+    result = compare(large, "mean", clusters=())
+    assert result.notes[0].startswith("100 samples x 1000 variables; 10% hidden")
+    assert "A random 100 of 150 samples" in repr(result)
+    whole = compare(large, "mean", clusters=(), rates=0.05, max_samples=np.inf, max_variables=np.inf)
+    assert whole.notes[0].startswith("150 samples x 1200 variables; 5% hidden")
+
+
 def test_annotations_that_say_nothing_are_reported():
     with pytest.warns(DataWarning, match="No term is enriched"):
         compare(DATA, "mean", annotations=dict.fromkeys(DATA, "cell"), **SMALL)
