@@ -82,7 +82,7 @@ def impute(
         not storage.is_dense(table.values) and np.prod(table.values.shape, dtype=float) > LARGEST_UNSTREAMED
     )
     streamed = large and not log and (name == "auto" or (name in METHODS and METHODS[name].streams))
-    values = table.values if streamed else load(table.values, f"{name} with log=True" if log else name)
+    values = table.values if streamed else _load(table.values, f"{name} with log=True" if log else name)
     with threads.borrowed():
         found = survey(Blocks.of(values), table.names)
         rows, columns = found.row_count > 0, found.count > 0
@@ -95,6 +95,13 @@ def impute(
         if found.count.sum() < rows.sum() * columns.sum():
             result = (_streamed if streamed else _loaded)(result, values)
     return replace(result, _table=table.detached())
+
+
+def _load(values: Any, method: str) -> np.ndarray:
+    try:
+        return load(values, method)
+    except DataError as error:
+        raise DataError(f"{error} So does the default, auto. Take any logarithms beforehand.") from None
 
 
 def _full_model_suits(found: Survey, region: Region) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 from pcamethods_py.blocks import Blocks
 from pcamethods_py.errors import quiet
 from pcamethods_py.imputers import mixture
+from pcamethods_py.imputers.corrections import corrections
 from pcamethods_py.imputers.mixture import Belief, Mixture, Rows
-from pcamethods_py.imputers.neighbours import by_neighbours
 from pcamethods_py.imputers.uncertainty import DEGREES_OF_FREEDOM
 from pcamethods_py.linalg.gaps import solve_cost
 from pcamethods_py.methods import vbpca
@@ -19,17 +19,9 @@ from pcamethods_py.preprocess import learn_scaling, survey
 
 _GAUSSIAN = 1e6  # degrees of freedom
 _FLOOR = 1e-9  # of the data's variance; keeps the scatter of data without noise regular
-_ROUNDS = 4
 # Two kinds of mixture, as the prior rows and the extra noise of `mixture.refit_parts`.
-_KINDS = {"mixtures": (1.0, 0.3), "noisy_mixtures": (1.5, 2.0)}
-_SIZES = (
-    ("noisy_mixtures", 0.5),
-    ("mixtures", 1),
-    ("mixtures", 0.25),
-    ("noisy_mixtures", 1),
-    ("mixtures", 0.5),
-    ("noisy_mixtures", 0.25),
-)
+_KINDS = {"mixtures": (0.7, 0.3), "noisy_mixtures": (1.3, 2.0)}
+_SIZES = (("noisy_mixtures", 0.5), ("mixtures", 1.0), ("noisy_mixtures", 1.0), ("mixtures", 0.4))
 _LOW_RANK = 12
 _FEW_ROWS = 20  # a column; with more, a full covariance is known well enough to need no low-rank member
 
@@ -46,10 +38,19 @@ class Stage(NamedTuple):
         return self.belief.fills[:, 0]
 
 
+class Plan(NamedTuple):
+    """Which members to fit beside the single distributions."""
+
+    mixtures: list[tuple[str, int]]  # kinds and sizes
+    rounds: int
+    low_rank: bool
+
+
 class Estimates(NamedTuple):
     """What the members make of the gaps."""
 
     fills: dict[str, np.ndarray]
+    shifts: dict[str, np.ndarray]
     sd: np.ndarray
     models: dict[str, list[Mixture]]  # behind the members that have any
 
@@ -64,28 +65,29 @@ def rows_of(values: np.ndarray) -> Rows:
     return Rows(np.where(gaps, levels[:, None], values), gaps)
 
 
-def _ridge(scatter: np.ndarray, n_rows: int) -> np.ndarray:
-    """What the other columns leave of each one's variance, times the columns a row: the sampling error's size."""
-    variances, ratio = scatter.diagonal() + _FLOOR, len(scatter) / n_rows
+def _ridge(scatter: np.ndarray, rows: Rows) -> np.ndarray:
+    """About the scatter's sampling error: what the other columns leave of each one's variance, over its cells."""
+    n_rows, n_columns = rows.gaps.shape
+    variances, ratio = scatter.diagonal() + _FLOOR, n_columns / n_rows
     values, vectors = np.linalg.eigh(scatter / np.sqrt(np.outer(variances, variances)))
     values = np.maximum(values, 0) + 0.3 * ratio * np.median(values[-max(n_rows - 1, 1) :].clip(0)) + _FLOOR
-    return ratio * variances / (np.square(vectors) @ (1 / values))
+    return n_columns / (n_rows + 1 - rows.gaps.sum(axis=0)) * variances / (np.square(vectors) @ (1 / values))
 
 
 def path(rows: Rows) -> Iterator[Stage]:
     """A Gaussian, and then Student t distributions whose scatter is shrunk less and less."""
     n_rows, mean = len(rows.guess), rows.guess.mean(axis=0, keepdims=True)
     scatter = (rows.guess - mean).T @ (rows.guess - mean) / n_rows
-    ridge = 3 * _ridge(scatter, n_rows) + _FLOOR
+    rounds = 2 + int(5 * rows.gaps.mean())  # EM slows with the share of gaps
+    ridge = 3 * _ridge(scatter, rows) + _FLOOR
     belief = mixture.expect(rows, Mixture(mean, (scatter + np.diag(ridge))[None], np.ones(1), _GAUSSIAN))
-    stage = Stage(
-        *mixture.improve(rows, belief, partial(mixture.refit_whole, ridge=ridge, degrees=_GAUSSIAN), 3)
-    )
+    refit = partial(mixture.refit_whole, ridge=ridge, degrees=_GAUSSIAN)
+    stage = Stage(*mixture.improve(rows, belief, refit, rounds + 1))
     yield stage
-    ridge = 6 * _ridge(stage.model.scatters[0], n_rows)
+    ridge = 6 * _ridge(stage.model.scatters[0], rows)
     for step in range(16):
         refit = partial(mixture.refit_whole, ridge=ridge / 3**step + _FLOOR, degrees=DEGREES_OF_FREEDOM)
-        stage = Stage(*mixture.improve(rows, stage.belief, refit, 2))
+        stage = Stage(*mixture.improve(rows, stage.belief, refit, rounds))
         yield stage
 
 
@@ -101,48 +103,41 @@ def best_stage(stages: Iterator[Stage], error: Callable[[np.ndarray], float]) ->
     return best
 
 
-def mixture_sizes(gaps: np.ndarray) -> list[tuple[str, int]]:
-    """The kind and the size of each mixture: as large as the rows support, and as many as the time allows."""
+def plan(gaps: np.ndarray) -> Plan:
+    """Mixtures as large as the rows support. Where gaps make rounds dear: fewer rounds, then fewer mixtures."""
     n_rows, n_columns = gaps.shape
+    few_rows = n_rows < _FEW_ROWS * n_columns
+    # In floating-point operations a row. The allowance grows as the cost of one solve in all columns does.
     cost = 3e3 + 6 * n_columns * (n_columns + 20) + np.mean(solve_cost(gaps.sum(axis=1)))
-    affordable = min(1.2e6 + 9 * n_columns**3, 1.2e7) / cost
-    largest = min(max(1.5 * (n_rows / n_columns) ** 0.65, 4), 64, affordable / 1.5, n_rows / 5)
-    sizes = [(kind, max(round(share * largest), 2)) for kind, share in _SIZES]
-    return (
-        sizes[: np.searchsorted(np.cumsum([size for _, size in sizes]), affordable, "right")]
-        if largest >= 2
-        else []
-    )
+    affordable = min(4.5e6 + 25 * n_columns**3, 3.3e7) / cost  # rounds times components
+    largest = min(max(1.8 * (n_rows / n_columns) ** 0.65, 4), 64, affordable / 3, n_rows / 5)
+    sizes = [(kind, max(round(share * largest), 2)) for kind, share in _SIZES if largest >= 2]
+    totals = np.cumsum([size for _, size in sizes])
+    rounds = int(np.clip(affordable / totals.max(initial=1), 2, 4 if few_rows else 5))
+    return Plan(sizes[: np.searchsorted(totals * rounds, affordable, "right")], rounds, few_rows)
 
 
 def estimate(
-    values: np.ndarray,
-    rows: Rows,
-    gaussian: Stage,
-    student: Stage,
-    sizes: list[tuple[str, int]],
-    rng: np.random.Generator,
+    values: np.ndarray, rows: Rows, gaussian: Stage, student: Stage, plan: Plan, rng: np.random.Generator
 ) -> Estimates:
-    """Each member's fills, and the standard deviation that the mixtures give each gap."""
+    """Fit the planned members. The variance of a gap is the mean of the t's and the mixtures'."""
     kinds: dict[str, list[np.ndarray]] = {}
     whole, variances = student.model, [student.belief.moments(rows)[1]]
     models = {"gaussian": [gaussian.model], "student": [whole]}
-    for kind, size in sizes:
+    for kind, size in plan.mixtures:
         refit = partial(mixture.refit_parts, whole=whole, prior=_KINDS[kind][0], noise=_KINDS[kind][1])
         start = mixture.split(rows, whole, student.belief, size, rng)
-        model, belief = mixture.improve(rows, start, refit, _ROUNDS)
+        model, belief = mixture.improve(rows, start, refit, plan.rounds)
         fills, variance = belief.moments(rows)
         models.setdefault(kind, []).append(model._replace(influence=None))
         kinds.setdefault(kind, []).append(fills)
         variances.append(variance)
     members = {"gaussian": gaussian.fills, "student": student.fills}
     members |= {kind: np.mean(each, axis=0) for kind, each in kinds.items()}
-    for name in ("student", *list(kinds)[:1]):
-        centred = rows.filled(members[name]) - whole.means[0]
-        members[f"{name}+neighbours"] = members[name] + by_neighbours(rows, centred, whole.scatters[0])
-    if len(values) < _FEW_ROWS * values.shape[1]:
+    if plan.low_rank:
         members["low_rank"] = _low_rank(values.T).T.take(rows.cells)
-    return Estimates(members, np.sqrt(np.mean(variances, axis=0)), models)
+    shifts = corrections(rows, whole, student.fills, np.sqrt(variances[0]))
+    return Estimates(members, shifts, np.sqrt(np.mean(variances, axis=0)), models)
 
 
 def _low_rank(values: np.ndarray) -> np.ndarray:
@@ -153,6 +148,6 @@ def _low_rank(values: np.ndarray) -> np.ndarray:
         return np.broadcast_to(found.mean, values.shape)
     request = Request(max(min(_LOW_RANK, min(values.shape) - 1), 1), int(found.count.sum()), True, 0)
     with quiet():
-        fit = vbpca.fit(scaling.apply(Blocks.of(values)), request, max_steps=20)
+        fit = vbpca.fit(scaling.apply(Blocks.of(values)), request, max_steps=10)
     left, right = fit.projection.fill
     return (left @ right.T + fit.shift) * scaling.unit + scaling.center

@@ -7,8 +7,8 @@ import numpy as np
 
 from pcamethods_py.linalg.gaps import GapLayout
 
-PART_DEGREES = 8.0
-_MEAN_PRIOR_ROWS, _NOISE_PRIOR_ROWS = 10.0, 20.0
+PART_DEGREES = 12.0
+_MEAN_PRIOR_ROWS, _NOISE_PRIOR_ROWS = 5.0, 20.0
 
 
 class Rows:

@@ -43,7 +43,9 @@ def from_donors(
     for column in track(np.flatnonzero(np.isnan(targets).any(axis=0)).tolist(), "svr"):
         known = (donors[np.sort(order[~np.isnan(donors[order, column])][:max_rows])] - middle) / unit
         inputs, level = _coded(known, column)
-        model = SVR(C=c, gamma=gamma, epsilon=epsilon).fit(inputs, known[:, column] - level)
+        model = SVR(C=c, gamma=gamma, epsilon=epsilon)
+        model.random_state = 0  # unused by the solver, but otherwise drawn from the global generator
+        model.fit(inputs, known[:, column] - level)
         wanted = np.isnan(targets[:, column])
         inputs, level = _coded((targets[wanted] - middle) / unit, column)
         filled[wanted, column] = (model.predict(inputs) + level) * unit + middle[column]

@@ -1,12 +1,31 @@
-"""A refinement of a Gaussian's fills by each row's look-alikes, such as the isotopes of one metabolite."""
+"""What a single covariance misses in a row, each as a shift of its gaps, for `auto` to weigh."""
 
 import numpy as np
 
 from pcamethods_py.imputers.base import batches, smallest
-from pcamethods_py.imputers.mixture import Rows
+from pcamethods_py.imputers.mixture import Mixture, Rows, expect
 
 NEIGHBOURS = 24
 STRENGTH = 0.08
+
+
+def corrections(rows: Rows, model: Mixture, fills: np.ndarray, sd: np.ndarray) -> dict[str, np.ndarray]:
+    """The shifts of `fills`, which a single t gave with `sd`."""
+    centred, precision = rows.filled(fills) - model.means[0], np.linalg.inv(model.scatters[0])
+    own = precision.diagonal()
+    # Each observed cell's error when the rest of its row predicts it; 0 in the gaps.
+    surprises = centred @ precision / own
+    usual = np.sqrt(np.square(surprises) @ own[:, None] / rows.n_observed / own)
+    tamed = Rows(rows.guess - (surprises - np.clip(surprises, -usual, usual)), rows.gaps)
+    # A gap among the cells that predict this one hints at a low value.
+    absent = (rows.gaps - rows.gaps.mean(axis=0)) @ (
+        np.eye(len(own)) - precision / own * np.sqrt(own / own[:, None])
+    )
+    return {
+        "neighbours": by_neighbours(rows, centred, model.scatters[0]),
+        "outliers": expect(tamed, model._replace(influence=None)).fills[:, 0] - fills,
+        "other_gaps": absent.take(rows.cells) * sd,
+    }
 
 
 def by_neighbours(rows: Rows, centred: np.ndarray, scatter: np.ndarray) -> np.ndarray:

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import pcamethods_py as pm
+from pcamethods_py.imputers import auto, mixture
+from tests.support import low_rank, real_table, rmse, with_gaps
+
+
+def error(data, truth, method="auto", **options):
+    gaps = np.isnan(data) & ~np.isnan(truth)
+    return rmse(pm.impute(data, method, **options).complete_obs[gaps], truth[gaps])
+
+
+def test_the_e_step_gives_the_textbook_memberships_means_and_variances():
+    rng = np.random.default_rng(0)
+    data = with_gaps(rng.normal(size=(150, 6)), 0.3)
+    roots = rng.normal(size=(3, 6, 9))
+    model = mixture.Mixture(rng.normal(size=(3, 6)), roots @ roots.mT / 9, np.array([9.0, 19, 29]), 8.0)
+    rows = mixture.Rows(np.nan_to_num(data, nan=5), np.isnan(data))
+    belief = mixture.expect(rows, model)
+    for number, row in enumerate(data[:30]):
+        m, o, densities = np.isnan(row), ~np.isnan(row), []
+        for index, (mean, scatter) in enumerate(zip(model.means, model.scatters, strict=True)):
+            slopes = np.linalg.solve(scatter[o][:, o], scatter[o][:, m])
+            own = rows.row_of == number
+            np.testing.assert_allclose(
+                belief.fills[own, index], mean[m] + (row - mean)[o] @ slopes, atol=1e-9
+            )
+            np.testing.assert_allclose(
+                belief.variances[own, index], np.diag(scatter[m][:, m] - scatter[m][:, o] @ slopes)
+            )
+            densities.append((index + 1) * stats.multivariate_t(mean[o], scatter[o][:, o], df=8).pdf(row[o]))
+        np.testing.assert_allclose(belief.memberships[number], densities / np.sum(densities), atol=1e-9)
+
+
+@pytest.mark.parametrize(("shape", "share"), [((10, 800), 0.1), ((300, 20), 0.4), ((70, 90), 0.2)])
+def test_on_bpcas_own_kind_of_data_it_is_as_good_and_knows_its_error(shape, share):
+    truth = low_rank(*shape, noise=0.3)
+    data = with_gaps(truth, share)
+    assert error(data, truth) < 1.04 * error(data, truth, "bpca")
+    assert pm.impute(data).expected_error == pytest.approx(error(data, truth), rel=0.3)
+
+
+def test_groups_with_their_own_correlations_are_told_apart():
+    truth = np.vstack([low_rank(250, 10, rank=2, seed=seed) for seed in range(4)])
+    data = with_gaps(truth)
+    assert error(data, truth) < 0.5 * error(data, truth, "bpca")
+
+
+def test_near_copies_borrow_from_each_other():
+    rng = np.random.default_rng(0)
+    truth = np.tile(rng.normal(size=(40, 200)), 3) + 0.1 * rng.normal(size=(40, 600))
+    data = with_gaps(truth, 0.05)
+    assert error(data, truth) < 0.4 * error(data, truth, "bpca")
+
+
+def test_data_without_noise_is_restored():
+    truth = low_rank(200, 12, noise=0)
+    assert error(with_gaps(truth), truth) < 1e-3
+
+
+def test_a_variable_seen_once_is_filled_with_its_value():
+    data = with_gaps(low_rank(12, 60))
+    data[1:, 0] = np.nan
+    assert (pm.impute(data).complete_obs[:, 0] == data[0, 0]).all()
+
+
+def test_long_data_is_fitted_in_groups(monkeypatch):
+    truth = low_rank(900, 8)
+    data = with_gaps(truth)
+    data[2:, 0] = np.nan  # so that some group has never seen this column
+    monkeypatch.setattr(auto, "GROUP_ROWS", 300)
+    imp = pm.impute(data)
+    assert np.isfinite(imp.complete_obs).all()
+    assert np.isfinite(imp.sd).all()
+    assert rmse(imp.complete_obs[:, 1:], truth[:, 1:]) < 1.2 * rmse(
+        pm.impute(data[:, 1:], "bpca").complete_obs, truth[:, 1:]
+    )
+
+
+def test_with_two_long_sides_it_is_a_low_rank_model():
+    truth = low_rank(510, 520, noise=0.3)
+    imp = pm.impute(with_gaps(truth))
+    errors = (imp.complete_obs - truth)[imp.was_na]
+    assert imp.settings["model"] == "vbpca"
+    assert rmse(errors, 0) < 0.31
+    assert imp.expected_error == pytest.approx(rmse(errors, 0), rel=0.05)
+    assert 0.87 < np.mean(np.abs(errors) < 1.645 * imp.sd[imp.was_na]) < 0.93
+
+
+@pytest.mark.parametrize("name", ["example", "ronen2006_16arrays", "ubilength_lfq"])
+def test_it_beats_rs_best_setting_on_real_data(name):
+    table = pm.datasets.metabolite_data().T if name == "example" else real_table(name)
+    truth = table.loc[:, table.notna().mean() >= 0.5].to_numpy()[:, :2000]
+    data = with_gaps(truth)
+    assert error(data, truth) < 0.99 * error(data, truth, "bpca")
