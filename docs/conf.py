@@ -1,0 +1,22 @@
+"""Build with: sphinx-build -W docs docs/_build"""
+
+import pcamethods_py
+
+project = "pcamethods_py"
+release = pcamethods_py.__version__
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+exclude_patterns = ["_build", "**/.ipynb_checkpoints"]
+
+html_theme = "furo"
+html_show_copyright = False
+
+nb_execution_mode = "off"  # docs/vignettes links to the stored notebooks, which the tests execute
+myst_heading_anchors = 3
+
+default_role = "code"
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"  # most are Any, for the many containers; the docstrings say more
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+napoleon_use_param = False
+napoleon_use_rtype = False

@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+import pcamethods_py as pm
+from pcamethods_py.blocks import Block, Blocks, sources
+from pcamethods_py.methods import nlpca_network as net
+from pcamethods_py.methods.nlpca_decoder import Decoder
+from pcamethods_py.preprocess import Scaling
+from pcamethods_py.r import check
+from tests.methods.nonlinear_fixtures import gappy_helix, network_inputs, stored
+from tests.support import low_rank, real_table, rmse, with_gaps
+
+every_case = pytest.mark.parametrize("case", ["helix", "low_rank", "deep"])
+
+
+@every_case
+def test_rs_network_has_rs_loss_and_r2_here(case):
+    (values, units), theirs = network_inputs()[case], stored(case)
+    center, ones = np.nanmean(values, axis=0), np.ones(values.shape[1])
+    data = Scaling(center, ones, ones, 1.0).apply(Blocks.of(values))
+    weights, factor, scores = theirs["weights"][0], theirs["factor"][0, 0], theirs["scores"][0]
+    decoder = Decoder(None, weights, np.array(units), np.ones(len(units) - 2, bool), 0.001, factor)
+    assert decoder.loss(data, scores) == pytest.approx(theirs["loss"][0, 0], rel=1e-9)
+    left = decoder.squares(data, scores)[:-1] / np.nansum(((values - center) * factor) ** 2)
+    np.testing.assert_allclose(1 - left, theirs["r2_cum"][0], atol=1e-9)
+
+
+@every_case
+def test_the_fit_beats_rs_on_rs_objective(case):
+    (values, units), theirs = network_inputs()[case], stored(case)
+    res = pm.pca(values, "nlpca", units[0], units_per_layer=units)
+    model = res._model
+    assert model.components.factor / model.scaling.unit == pytest.approx(theirs["factor"][0, 0])
+    assert check.network_loss(res) <= theirs["loss"].min()
+    assert (res.r2_cum >= np.median(theirs["r2_cum"], axis=0)).all()
+    assert res.converged
+
+
+@pytest.mark.r
+def test_cross_check_agrees_and_can_fail():
+    values = with_gaps(low_rank(15, 4))
+    assert pm.r.cross_check(values, "nlpca", 2, max_steps=15).ok
+    good, poor = (pm.pca(values, "nlpca", 2, weight_decay=decay) for decay in (0.001, 0.5))
+    assert not check.judged(check._shortfalls(poor, [good]), check.AGREEMENT["nlpca"].tolerances)["ok"].any()
+
+
+@pytest.mark.r
+def test_rs_network_reconstructs_and_predicts_here():
+    values = with_gaps(low_rank(15, 4))
+    res = pm.r.pca(values, "nlpca", 2, scale="uv", max_steps=40, functions_per_layer=["linr", "tanh", "linr"])
+    assert res.loadings is None
+    np.testing.assert_allclose(res.fitted()[res.was_na], res.complete_obs[res.was_na], atol=1e-9)
+    assert res.r2_cum[-1] == pytest.approx(res.r2vx("complete"))
+    assert np.nanmean((res.predict(values).fitted - values) ** 2) < 1.05 * np.nanmean(res.residuals() ** 2)
+
+
+@pytest.mark.r
+def test_rs_failure_on_a_row_with_one_value_is_named():
+    values = low_rank(15, 4)
+    values[0, 1:] = np.nan
+    with pytest.raises(RuntimeError, match="a row has only one value"):
+        pm.r.pca(values, "nlpca", max_steps=3)
+
+
+@pytest.mark.parametrize("bends", [[True, True], [False, True]])
+def test_the_gradient_equals_finite_differences(bends):
+    rng, units = np.random.default_rng(0), np.array([3, 4, 2, 5])
+    gaps = rng.random((7, 5)) < 0.2
+    block = Block(rng.normal(size=(7, 5)) * ~gaps, gaps)
+
+    def step(point):
+        network = net.Network(net.unpack(point[21:], units), np.array(bends), net.Hierarchy.of(3), 0.0)
+        return net.gradient_step(block, network, point[:21].reshape(3, 7))
+
+    point = rng.normal(size=21 + net.layer_sizes(units).sum())
+    (_, *by_layer), (by_scores,) = step(point)
+    numeric = approx_fprime(point, lambda at: step(at).sums[0], 1e-7)
+    np.testing.assert_allclose(np.concatenate([by_scores, *by_layer], axis=None), numeric, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_helix_is_followed_with_a_gap_in_every_row(seed):
+    values = gappy_helix(seed)
+    errors = (pm.pca(values, "nlpca", 1, seed=seed).complete_obs - pm.datasets.helix().to_numpy())[
+        np.isnan(values)
+    ]
+    assert np.median(np.abs(errors)) <= 0.08
+    assert rmse(errors, 0) <= 0.5
+
+
+def test_a_closed_curve_is_followed():
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 300)
+    assert pm.pca(np.column_stack([np.cos(angle), np.sin(angle)]), "nlpca", 1).r2[0] > 0.99
+
+
+def test_a_row_with_one_value_is_filled_and_components_come_in_order():
+    values = with_gaps(low_rank(40, 6))
+    values[0, 1:] = np.nan
+    res = pm.pca(values, "nlpca", 3)
+    assert np.isfinite(res.complete_obs).all()
+    assert res.r2[0] > res.r2[1] > res.r2[2] > 0
+    assert res.r2_cum[-1] < 1
+    for n_pcs in (1, 2, 3):
+        assert res.r2vx("complete", n_pcs) == pytest.approx(res.r2_cum[n_pcs - 1])
+
+
+def test_predict_gives_training_rows_their_scores_and_new_rows_their_place():
+    truth, values = pm.datasets.helix().to_numpy(), gappy_helix(0)
+    res = pm.pca(values[::2], "nlpca", 1)
+    np.testing.assert_allclose(res.predict(values[::2]).scores, res.scores, atol=1e-9)
+    new = res.predict(values[1::2])
+    assert np.median(np.abs(new.complete_obs - truth[1::2])[new.was_na]) < 0.08
+    np.testing.assert_allclose(res.predict(values[1:2]).complete_obs, new.complete_obs[:1], atol=1e-6)
+
+
+def test_a_row_that_suits_two_places_is_filled_between_them():
+    x = np.linspace(-1, 1, 200)
+    values = np.column_stack([x, x**2]) + 0.02 * np.random.default_rng(0).normal(size=(200, 2))
+    new = pm.pca(values, "nlpca", 1).predict([[np.nan, 0.5]])
+    assert abs(new.fitted[0, 0]) == pytest.approx(0.71, abs=0.05)
+    assert abs(new.complete_obs[0, 0]) < 0.3
+
+
+def test_rarely_observed_variables_are_filled_near_the_datas_range():
+    values = real_table("leduc_minimal_peptides").dropna(axis=1, how="all").dropna(how="all").to_numpy()
+    filled = pm.pca(values, "nlpca", 3).complete_obs
+    assert np.nanmin(values) - 2 < filled.min() <= filled.max() < np.nanmax(values) + 2
+
+
+def test_linear_layers_give_the_linear_pca():
+    values = low_rank()
+    res = pm.pca(values, "nlpca", 2, functions_per_layer=["linr"] * 3, weight_decay=0)
+    np.testing.assert_allclose(res.r2_cum, pm.pca(values, "svd", 2).r2_cum, atol=1e-3)
+
+
+def test_the_size_of_the_blocks_does_not_matter(monkeypatch):
+    values = with_gaps(low_rank())
+    model = pm.pca(values, "nlpca", 2, max_steps=5)._model
+    monkeypatch.setattr(sources, "block_length", lambda shape, workspace: 16)
+    np.testing.assert_allclose(pm.pca(values, "nlpca", 2, max_steps=5).r2_cum, model.r2_cum, atol=1e-4)
+    np.testing.assert_allclose(model.project(values).scores, model.scores, atol=1e-6)
+
+
+def test_max_steps_is_a_budget_that_is_recorded_without_a_warning():
+    res = pm.pca(low_rank(), "nlpca", max_steps=7)
+    assert (res.n_iter, res.converged) == (7, False)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_small_odd_inputs_give_finite_answers(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(2, 7), rng.integers(1, 7)
+    values = rng.integers(0, 3, shape).astype(float)
+    values[0, 0], values[1, 0] = 0, 5
+    values[2:] = with_gaps(values, 0.4, seed)[2:]
+    n_pcs, decay = rng.integers(1, min(shape) + 1), rng.choice([0, 0.001, 1])
+    res = pm.pca(values, "nlpca", n_pcs, center=bool(seed % 2), weight_decay=decay, max_steps=200)
+    assert np.isfinite(res.scores.to_numpy()).all()
+    assert np.abs(res.complete_obs).max() < 20
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({"weight_decay": -1}, ValueError, "between 0 and 1"),
+        ({"units_per_layer": [3, 6, 12]}, ValueError, r"as in \[2, 6, 12\]"),
+        ({"units_per_layer": [2, 12]}, ValueError, "one or more hidden layers"),
+        ({"units_per_layer": [2, 0, 12]}, ValueError, "at least 1"),
+        ({"units_per_layer": [2, 10**7, 12]}, MemoryError, "Lower n_pcs or units_per_layer"),
+        ({"functions_per_layer": ["linr", "relu", "linr"]}, ValueError, "not one of linr, tanh"),
+        ({"functions_per_layer": ["linr", "tanh", "tanh"]}, ValueError, "the last being 'linr'"),
+        ({"weightDecay": 0.1}, TypeError, "weight_decay"),
+    ],
+)
+def test_bad_options_name_the_cure(options, error, cause):
+    with pytest.raises(error, match=cause):
+        pm.pca(low_rank(), "nlpca", **options)
