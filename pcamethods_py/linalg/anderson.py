@@ -3,11 +3,15 @@
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+_MOMENTUM = 0.95
+_HISTORY_CELLS = 2**23
+
 
 class Anderson:
     """Remembers the last few rounds, and proposes the mix of them that should have the least residual."""
 
-    def __init__(self, size: int, depth: int = 6) -> None:
+    def __init__(self, size: int) -> None:
+        depth = min(max(_HISTORY_CELLS // (2 * size), 2), 6)
         self._image_changes = np.empty((depth, size))
         self._residual_changes = np.empty((depth, size))
         self._gram = np.empty((depth, depth))
@@ -32,4 +36,8 @@ class Anderson:
         self._gram[slot, :used] = self._gram[:used, slot] = changes @ changes[slot]
         self._gram[slot, slot] *= 1 + 1e-8
         _, mix, failed = dposv(self._gram[:used, :used], changes @ residual)
-        return image if failed else image - mix @ self._image_changes[:used]
+        if failed:
+            return image
+        jump = mix @ self._image_changes[:used]
+        # A jump against the iteration's own direction heads for a saddle that it is leaving: coast on instead.
+        return image - jump if jump @ residual <= 0 else image + _MOMENTUM * self._image_changes[slot]

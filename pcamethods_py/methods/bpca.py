@@ -159,4 +159,6 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 100, threshold: floa
     before, places = state.before, np.eye(n_pcs)
     loadings = state.belief.loadings.T @ places[state.belief.live]
     components = Bayesian(loadings, before.loadings.T, before.penalty(), places[before.live], before.noise)
-    return Fit(components, components.project(data), n_iter, converged)
+    remark = "Every component shrank to zero, so the gaps get the means. vbpca finds weaker structure."
+    remarks = (remark,) if np.sum(loadings**2) < 1e-12 * state.belief.noise else ()
+    return Fit(components, components.project(data), n_iter, converged, remarks=remarks)
