@@ -7,17 +7,18 @@ from functools import partial
 
 import pcamethods_py as pm
 from benchmarks.harness import hide, low_rank, print_row, timed
-from pcamethods_py.r.validate import session
+from pcamethods_py import r_session
 
+# R's time leaves out any waiting for a busy machine.
 R_Q2 = """function(x, method, fold, type) {
     fit <- pcaMethods::pca(x, method = method, nPcs = 5, verbose = FALSE)
     seconds <- system.time(q2 <- suppressWarnings(pcaMethods::Q2(fit, x, fold, type = type, verbose = FALSE)))
-    c(seconds[["elapsed"]], q2[5])
+    c(min(seconds[["elapsed"]], sum(seconds[1:2])), q2[5])
 }"""
 R_ESTIMATE = """function(x, method) {
     seconds <- system.time(capture.output(
         found <- pcaMethods::kEstimate(x, method, 1:5, nruncv = 1, em = "nrmsep", verbose = FALSE)))
-    c(seconds[["elapsed"]], found$eError[5])
+    c(min(seconds[["elapsed"]], sum(seconds[1:2])), found$eError[5])
 }"""
 
 
@@ -28,7 +29,7 @@ def beside_r() -> None:
     )
 
     def row(label: str, ours: float, value: float, code: str, *arguments: object) -> None:
-        theirs, their_value = session.call(session.seeded(code), 1, data, *arguments)
+        theirs, their_value = r_session.call(r_session.seeded(code), 1, data, *arguments)
         print_row([label, float(theirs), ours, float(theirs / ours), float(their_value), float(value)])
 
     for method, kind in [

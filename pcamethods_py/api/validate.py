@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py import r_names
-from pcamethods_py.blocks import Blocks
+from pcamethods_py.blocks import Blocks, storage
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.containers.table import chosen
-from pcamethods_py.crossval import choosing, folds, refit
+from pcamethods_py.crossval import choosing, refit
+from pcamethods_py.crossval import folds as folding
 from pcamethods_py.crossval import q2 as validation
 from pcamethods_py.errors import choose, listed, warn, whole_number
 from pcamethods_py.imputers import IMPUTERS
@@ -78,10 +79,17 @@ def q2(
     """
     if not isinstance(res, PcaRes):
         raise TypeError(f"q2 takes the result of pca(data), not a {type(res).__name__}.")
+    if np.ndim(fold):
+        raise TypeError(
+            "The second argument of q2 is the number of folds. The result already holds its data."
+        )
     mask = None
     if variables is not None:
         mask = np.isin(np.arange(res.n_vars), chosen(variables, res._data.table.variables, "variables"))
-    return validation.q2(res._data.observed(), res._model, fold, n_runs, kind, mask, folds, seed)
+    values = res._data.table.values
+    if res.n_missing and storage.is_dense(values):  # complete_obs fills this array; a view of it saves a copy
+        values = refit.hide(values, folding.of_mask(res.was_na), METHODS[res.method].streams)
+    return validation.q2(values, res._model, fold, n_runs, kind, mask, folds, seed)
 
 
 def k_estimate(
@@ -222,5 +230,5 @@ def cvseg(x: Any, fold: int = 7, seed: int = 0) -> list[np.ndarray]:
         classes = rng.permutation(len(labels))[classes]  # or items with a label each would be dealt in order
     else:
         raise ValueError(f"x must be a count, or one class label an item, but has shape {np.shape(x)}.")
-    dealt = folds.deal(classes, fold, rng)
+    dealt = folding.deal(classes, fold, rng)
     return np.split(np.argsort(dealt, kind="stable"), np.cumsum(np.bincount(dealt))[:-1])

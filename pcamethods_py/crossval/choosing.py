@@ -35,7 +35,7 @@ _CEILINGS = (6, 12, 25, 50)  # of n_pcs="auto", which passes one only if the bes
 _NESTED = ("vbpca", "nipals", "robust_pca", "nlpca")  # the first components of a larger fit are a smaller fit
 _MEANS_STAY = ("ppca", "bpca", "svd_impute")  # they keep the observed cells' means as the centre
 _TRIAL_OPTIONS = {"ppca": {"threshold": 1e-3}}  # surplus components take long to settle, and lose anyway
-_ENOUGH_CELLS = 20_000  # to test on; they tell errors apart that differ by well under a percent
+_ENOUGH_CELLS = 5000  # to test on; with more, `fewest_good` would not judge any finer
 
 
 def fewest_good(unexplained: np.ndarray, n_tested: float) -> int:
@@ -44,7 +44,7 @@ def fewest_good(unexplained: np.ndarray, n_tested: float) -> int:
     Surplus components of a Bayesian fit cost nothing, so the least error of a level curve lies anywhere. A useless
     change of the estimates lowers the error on n cells by z²/n at most, at z standard errors; z is 4 here.
     """
-    margin = np.clip(16 / n_tested, 0.002, 0.5)
+    margin = np.clip(16 / n_tested, 0.005, 0.5)
     return int(np.argmax(unexplained <= unexplained.min() * (1 + margin) + 1e-8))
 
 
@@ -138,12 +138,13 @@ def estimate(
     if not tested.any():
         raise DataError(TOO_LITTLE)
     if fast:
-        folds, n_runs = [next(diagonals(found.row_count > 0, tested, PARTS, rng))], 1
+        folds: Iterator[Fold] = itertools.islice(diagonals(found.row_count > 0, tested, PARTS, rng), 1)
+        n_runs = 1
     else:
-        folds = [each for _ in range(n_runs) for each in _by_variable(found, tested, fold, rng)]
+        folds = (each for _ in range(n_runs) for each in _by_variable(found, tested, fold, rng))
     tallies = np.zeros((len(candidates), 3, len(tested)))
     with threads.borrowed():
-        for each in track(folds, "k_estimate", len(folds)):
+        for each in track(folds, "k_estimate"):
             tallies += trial(each, candidates)
     positions = np.flatnonzero(tallies[:, 0].all(axis=0))
     if not len(positions):

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcamethods_py.blocks.memory import require_memory
+
 
 class Fold(NamedTuple):
     """Cells to hide, without a mask of the data's size: a table over classes of rows and classes of columns."""
@@ -15,7 +17,11 @@ class Fold(NamedTuple):
 
     def mask(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
         """True where a cell of that piece of the data is hidden."""
-        return self.pattern[:, self.column_class[columns]][self.row_class[rows]]
+        down, across = self.row_class[rows], self.column_class[columns]
+        # In the order that keeps the step between small.
+        return (
+            self.pattern[down][:, across] if len(down) < len(self.pattern) else self.pattern[:, across][down]
+        )
 
 
 def deal(classes: np.ndarray, fold: int, rng: np.random.Generator) -> np.ndarray:
@@ -24,6 +30,11 @@ def deal(classes: np.ndarray, fold: int, rng: np.random.Generator) -> np.ndarray
     numbers = np.empty(len(classes), dtype=np.intp)
     numbers[order] = np.arange(len(classes)) % fold
     return numbers
+
+
+def of_mask(hidden: np.ndarray) -> Fold:
+    """The cells that `hidden` marks."""
+    return Fold(hidden, np.arange(hidden.shape[0]), np.arange(hidden.shape[1]))
 
 
 def of_rows(hidden: np.ndarray, n_columns: int) -> Fold:
@@ -39,6 +50,7 @@ def diagonals(live: np.ndarray, tested: np.ndarray, fold: int, rng: np.random.Ge
     # Every second diagonal is a chequerboard, whose rest falls into two unrelated matrices. Pairs do not.
     width = 2 if fold == 2 else 1
     period = min(fold * width, int(live.sum() + tested.sum()) - 1)
+    require_memory(24.0 * period**2, f"A table of {period:,} diagonals", "Lower fold.")
     row_class = deal(~live, period, rng)
     column_class = np.where(tested, deal(~tested, period, rng), period)
     numbers = np.add.outer(np.arange(period), np.arange(period + 1)) % period // width
@@ -56,7 +68,7 @@ def of_cells(labels: Any, shape: tuple[int, int], tested: np.ndarray) -> Iterato
         )
     if len(numbers := np.unique(labels)) < 2:
         raise ValueError("folds puts every cell in one fold, which leaves nothing to fit.")
-    return (Fold((labels == number) & tested, np.arange(shape[0]), np.arange(shape[1])) for number in numbers)
+    return (of_mask((labels == number) & tested) for number in numbers)
 
 
 def numbered(folds: Any, count: int, side: str) -> np.ndarray:

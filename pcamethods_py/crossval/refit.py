@@ -33,7 +33,7 @@ class _Hidden:
 
     @property
     def in_memory(self) -> bool:
-        return storage.is_dense(self.values)
+        return storage.is_dense(self.values) or getattr(self.values, "in_memory", False)
 
     @property
     def chunks(self) -> tuple[int, int] | None:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pcamethods_py.result.pca import PcaRes
 
 BLUE, ORANGE, RED, GREY = "#1f6fb2", "#e08214", "#c0392b", "#8c8c8c"
+DARK_RED = "#7b1d13"
 LONGEST_LABEL = 24
 _MOST_NAMED = 30
 _LABEL_SIZE = 7.5
@@ -63,20 +64,25 @@ def cross(ax: Axes, vertical: bool = True) -> None:
         line(0, color="0.85", linewidth=0.8, zorder=0)
 
 
-def name_points(ax: Axes, points: np.ndarray, names: Any, order: np.ndarray, color: str = "0.2") -> None:
-    """Write the names of the points in `order`, each where it covers no earlier one, or else not at all."""
+def name_points(ax: Axes, points: np.ndarray, names: Any, order: np.ndarray, tips: bool = False) -> None:
+    """Write the names of the points in `order`, each where it covers no earlier one, or else not at all.
+
+    The `tips` of arrows from the origin are named on their far side only, and over a light ground.
+    """
     ax.autoscale_view()
     size = np.array([ax.bbox.width, ax.bbox.height]) * 72 / ax.figure.dpi  # in points, as are the offsets
     places = (ax.transData + ax.transAxes.inverted()).transform(points[order]) * size
     taken = np.empty((0, 4))
     for index, (x, y) in zip(order, places, strict=True):
         text = plain(names[index])
-        width, height = 0.62 * _LABEL_SIZE * len(text) + 4, 1.25 * _LABEL_SIZE
-        outward = 1 if x > size[0] / 2 else -1
-        for side, rise in ((outward, 1), (outward, -1), (-outward, 1), (-outward, -1)):
+        width, height = 0.57 * _LABEL_SIZE * len(text) + 4, 1.25 * _LABEL_SIZE
+        outward, up = np.where(points[index] >= 0 if tips else (x > size[0] / 2, True), 1, -1)
+        for side, rise in [(outward, up), (outward, -up), (-outward, up), (-outward, -up)][
+            : 2 if tips else 4
+        ]:
             box = np.ravel([sorted((x, x + side * width)), sorted((y, y + rise * height))])
             covers = (taken[:, ::2] < box[1::2]).all(axis=1) & (taken[:, 1::2] > box[::2]).all(axis=1)
-            if not covers.any() and box[0] > 0 and box[1] < size[0]:
+            if not covers.any() and (tips or (box[0] > 0 and box[1] < size[0])):
                 taken = np.vstack([taken, box])
                 ax.annotate(
                     text,
@@ -86,7 +92,8 @@ def name_points(ax: Axes, points: np.ndarray, names: Any, order: np.ndarray, col
                     ha="left" if side > 0 else "right",
                     va="bottom" if rise > 0 else "top",
                     fontsize=_LABEL_SIZE,
-                    color=color,
+                    color=DARK_RED if tips else "0.2",
+                    bbox={"facecolor": "white", "alpha": 0.65, "linewidth": 0, "pad": 0.5} if tips else None,
                     parse_math=True,  # so that the escapes of `plain` are read, whatever the style says
                 ).set_in_layout(False)
                 break

@@ -46,6 +46,7 @@ def _ellipse(ax: Axes, plane: np.ndarray, level: float | None) -> None:
     width, height = 2 * np.sqrt(limit * turned.var(axis=0, ddof=1))
     style: dict[str, Any] = {"fill": False, "edgecolor": "0.45", "linewidth": 0.9, "linestyle": "--"}
     ax.add_patch(Ellipse(tuple(plane.mean(axis=0)), width, height, angle=np.degrees(angle), **style))
+    ax.autoscale_view()
 
 
 def _cloud(ax: Axes, plane: np.ndarray, axes_labels: list[str], coloring: points.Coloring) -> None:
@@ -193,9 +194,9 @@ def biplot(
     stretch = 0.9 * np.nanmax(np.abs(plane)) / (np.abs(arrows).max() or 1.0)
     tips = arrows * stretch
     for tip in tips[longest]:
-        style = {"arrowstyle": "-|>", "color": canvas.RED, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
+        style = {"arrowstyle": "-|>", "color": canvas.DARK_RED, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", tuple(tip), (0, 0), arrowprops=style).set_in_layout(False)
-    ax.update_datalim(np.vstack([tips[longest] * 1.2, [0, 0]]))
-    canvas.name_points(ax, tips, frame.index, longest, color=canvas.RED)
-    ax.set_title(f"Arrows: loadings × {stretch:.3g}", loc="right", fontsize=8, color=canvas.RED)
+    ax.update_datalim(np.vstack([tips[longest] * [1.5, 1.1], [0, 0]]))
+    canvas.name_points(ax, tips, frame.index, longest, tips=True)
+    ax.set_title(f"Arrows: loadings × {stretch:.3g}", loc="right", fontsize=8, color=canvas.DARK_RED)
     return ax

@@ -1,5 +1,6 @@
 """Clouds of points, coloured by an annotation, that stay legible at any count."""
 
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, is_color_like, to_rgba, to_rgba_array
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
 
 from pcamethods_py.errors import listed, nearest
@@ -30,12 +32,15 @@ class Coloring(NamedTuple):
     title: str = ""
     groups: tuple[tuple[str, Any], ...] = ()
     scale: ScalarMappable | None = None
+    dated: bool = False
 
     def explain(self, ax: Axes, inside: bool = False) -> None:
         """Draw the key beside `ax`, or `inside` an empty one."""
         if self.scale is not None:
             bar = ax.inset_axes((0.4, 0.1, 0.08, 0.8)) if inside else None
-            ax.figure.colorbar(self.scale, bar, ax, label=self.title, shrink=0.8)
+            ticks = AutoDateLocator() if self.dated else None
+            form = None if ticks is None else ConciseDateFormatter(ticks)
+            ax.figure.colorbar(self.scale, bar, ax, label=self.title, shrink=0.8, ticks=ticks, format=form)
         elif self.groups:
             marks = [Line2D([], [], marker="o", linestyle="", color=color) for _, color in self.groups]
             style: dict[str, Any] = {
@@ -76,21 +81,33 @@ def coloring(color: Any, index: pd.Index) -> Coloring:
     if len(values) != len(index):
         raise ValueError(f"color has {len(values)} values, but there are {len(index)} points.")
     title = "" if values.name is None else plain(values.name)
-    if values.dtype.kind in "fiu":
-        numbers = values.to_numpy(float, na_value=np.nan)
+    if values.dtype.kind in "fiuM":
+        dated = values.dtype.kind == "M"
+        numbers = (
+            date2num(values.to_numpy("datetime64[us]")) if dated else values.to_numpy(float, na_value=np.nan)
+        )
         finite = numbers[np.isfinite(numbers)]
         if np.any(finite % 1) or len(np.unique(finite)) > _MOST_CODES:
             scale = ScalarMappable(Normalize(finite.min(), finite.max()), "viridis")
             colors = np.where(np.isfinite(numbers)[:, None], scale.to_rgba(numbers), to_rgba(_UNKNOWN))
-            return Coloring(colors, title, scale=scale)
+            return Coloring(colors, title, scale=scale, dated=dated)
     return _by_group(values, title)
+
+
+def _naturally(name: str) -> list[Any]:
+    """A key that sorts "4 h" before "12 h"."""
+    return [
+        float(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", name))
+    ]
 
 
 def _by_group(values: pd.Series, title: str) -> Coloring:
     """The largest groups get a colour each; the others, and samples without a group, are grey."""
     codes, names = pd.factorize(values, sort=True)
     sizes = np.bincount(codes[codes >= 0], minlength=len(names))
-    shown = np.sort(np.argsort(-sizes, kind="stable")[: len(_PALETTE)])
+    shown = np.sort(np.argsort(-sizes, kind="stable")[: len(_PALETTE)]).tolist()
+    if list(names) == sorted(map(str, names)):  # text, and not categories in an order of the user's own
+        shown.sort(key=lambda each: _naturally(names[each]))
     colors = np.tile(to_rgba(_UNKNOWN), (len(names) + 1, 1))
     colors[shown] = _PALETTE[: len(shown)]
     groups = [

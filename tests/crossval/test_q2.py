@@ -173,6 +173,11 @@ def test_bad_requests(arguments, message):
         pm.q2(pm.pca(low_rank()), **arguments)
 
 
+def test_rs_habit_of_passing_the_data():
+    with pytest.raises(TypeError, match="already holds its data"):
+        pm.q2(pm.pca(low_rank()), low_rank())
+
+
 def test_cvseg():
     classes = np.repeat(["a", "b", "c"], [50, 31, 9])
     segments = pm.cvseg(classes, 4)

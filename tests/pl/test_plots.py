@@ -123,6 +123,23 @@ def test_many_points_and_many_groups_stay_legible():
     assert [text.get_text() for text in ax.get_legend().get_texts()][18:] == ["82 others, unknown"]
 
 
+def test_the_order_of_groups():
+    times = ["12 h", "4 h", "0.5 h"]
+    for color, order in [
+        (times * 4, times[::-1]),
+        (pd.Categorical(times * 4, times), times),
+        ([2, 10, 1] * 4, [1, 2, 10]),
+    ]:
+        assert [text.get_text() for text in draw("scores", color=color).get_legend().get_texts()] == list(
+            map(str, order)
+        )
+
+
+def test_dates_get_a_colour_bar():
+    bar = draw("scores", color=pd.date_range("2001", periods=12, freq="YS")).figure.axes[1]
+    assert "2006" in [text.get_text() for text in bar.get_yticklabels()]
+
+
 def test_a_series_of_colours_is_matched_by_name():
     dose = RES.sample_annotations["dose"]
     assert_array_equal(

@@ -7,6 +7,8 @@ import numpy as np
 from sklearn.datasets import load_iris
 
 import pcamethods_py as pm
+from pcamethods_py import r_session
+from pcamethods_py.r.validate import FOLD, VALIDATE
 
 STORED = Path(__file__).with_name("values.json")
 DATA = {
@@ -29,14 +31,12 @@ MORE = """function(x, arguments) {
 
 
 def main():
-    from pcamethods_py.r.validate import FOLD, VALIDATE, session
-
     stored = {"versions": pm.r.versions()}
     for name, method, n_pcs, scale in CASES:
         data, arguments = DATA[name](), {"method": method, "nPcs": n_pcs, "scale": scale}
-        found = session.call(session.seeded(VALIDATE), 1, data, arguments, {}, FOLD)
+        found = r_session.call(r_session.seeded(VALIDATE), 1, data, arguments, {}, FOLD)
         if method == "svd" and scale == "none":  # R measures a scaled model's residuals in the data's units
-            found |= session.call(MORE, data, arguments)
+            found |= r_session.call(MORE, data, arguments)
         rounded = {key: [float(f"{each:.13g}") for each in np.ravel(values)] for key, values in found.items()}
         stored[f"{name} {method} {n_pcs} {scale}"] = rounded
     lines = (f" {json.dumps(key)}: {json.dumps(each)}" for key, each in stored.items())
