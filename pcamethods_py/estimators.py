@@ -18,11 +18,11 @@ from sklearn.base import (
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pcamethods_py.api.axes import principal_axes
+from pcamethods_py.api.axes import principal_axes, seed_of
 from pcamethods_py.api.impute import impute
 from pcamethods_py.blocks import Blocks, assemble, storage
 from pcamethods_py.containers import Container, Table, unwrap
-from pcamethods_py.errors import DataError
+from pcamethods_py.errors import DataError, whole_number
 from pcamethods_py.imputers.base import hide
 from pcamethods_py.model import Spec
 from pcamethods_py.preprocess import survey
@@ -35,8 +35,6 @@ _SCORED_SHARE = 0.1
 
 class _TakesGaps(TransformerMixin, BaseEstimator):
     """What both estimators do with their input."""
-
-    random_state: Any
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -56,11 +54,6 @@ class _TakesGaps(TransformerMixin, BaseEstimator):
         )
         table = unwrap(values)
         return replace(table, samples=X.index, variables=X.columns) if isinstance(X, pd.DataFrame) else table
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, np.random.RandomState):
-            return int(self.random_state.randint(2**31 - 1))
-        return self.random_state or 0
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, _TakesGaps):
@@ -131,12 +124,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, _TakesGaps):
     def _fit(self, table: Table) -> np.ndarray:
         size: Any = min(table.values.shape) if self.n_components is None else self.n_components
         is_share = isinstance(size, numbers.Real) and 0 < float(size) < 1
+        if not is_share and size != "auto":
+            whole_number("n_components", size)
         spec = Spec(
             self.method,
             1 if is_share else size,
             table.per_variable("scale", self.scale),
             table.per_variable("center", self.center),
-            self._seed(),
+            seed_of(self.random_state),
             dict(self.method_options or {}),
             max_missing=self.max_missing,
             var_limit=size if is_share else None,
@@ -250,7 +245,7 @@ class Imputer(OneToOneFeatureMixin, _TakesGaps):
             self.method,
             orient=self.orient,
             log=self.log,
-            seed=self._seed(),
+            seed=seed_of(self.random_state),
             **(self.method_options or {}),
         )
         self._training = _Training(result)

@@ -8,11 +8,11 @@ import pandas as pd
 from anndata import AnnData
 
 from pcamethods_py.api import impute as imputation
-from pcamethods_py.api.axes import principal_axes
+from pcamethods_py.api.axes import principal_axes, seed_of
 from pcamethods_py.blocks import assemble, storage
 from pcamethods_py.containers import Table, annotated, unwrap
 from pcamethods_py.containers.table import positions_of, take_columns
-from pcamethods_py.errors import DataError, listed, nearest, warn
+from pcamethods_py.errors import DataError, listed, nearest, warn, whole_number
 from pcamethods_py.model import Spec
 from pcamethods_py.result.saving import packed, unpacked
 
@@ -30,9 +30,10 @@ def pca(
     scale: Any = "none",
     mask_var: Any = _UNSET,
     use_highly_variable: bool | None = None,
+    var_limit: float | None = None,
     max_missing: float | None = None,
     missing_values: Any = None,
-    random_state: int | None = 0,
+    random_state: Any = 0,
     dtype: Any = "float32",
     key_added: str | None = None,
     copy: bool = False,
@@ -50,7 +51,7 @@ def pca(
         An AnnData: in memory, backed or a view; dense, sparse or Dask. For a bare matrix the scores are returned.
     n_comps
         The number of components: by default 50, or one less than the shorter side. ``"auto"`` cross-validates it.
-    method, scale, max_missing, missing_values, **method_options
+    method, scale, var_limit, max_missing, missing_values, **method_options
         As in `pcamethods_py.pca`. Scale here: ``scanpy.pp.scale`` turns a variable with one NaN into all NaN.
     layer
         The layer to use instead of X.
@@ -105,8 +106,10 @@ def pca(
         scale = np.asarray(scale)[mask] if np.shape(scale) == mask.shape else scale
     if n_comps is None:
         n_comps = max(min(_MOST_COMPONENTS, len(table.samples) - 1, int(mask.sum()) - 1), 1)
-    spec = Spec(method, n_comps, scale, bool(zero_center), random_state or 0, method_options)  # type: ignore[arg-type]
-    spec = replace(spec, variables=None if narrowed else mask, max_missing=max_missing)
+    elif n_comps != "auto":
+        whole_number("n_comps", n_comps)
+    spec = Spec(method, n_comps, scale, bool(zero_center), seed_of(random_state), method_options)  # type: ignore[arg-type]
+    spec = replace(spec, variables=None if narrowed else mask, max_missing=max_missing, var_limit=var_limit)
     axes = principal_axes(unwrap(table, missing_values=missing_values), spec)
     scores, loadings = axes.scores.astype(dtype), axes.model.loadings
     if adata is None:
@@ -250,7 +253,7 @@ def impute(
     groupby: str | None = None,
     key_added: str = "imputed",
     missing_values: Any = None,
-    random_state: int | None = 0,
+    random_state: Any = 0,
     copy: bool = False,
     **options: Any,
 ) -> AnnData | None:
@@ -294,7 +297,7 @@ def impute(
     name = imputation.imputer_name(method)
 
     def completed(part: Table) -> tuple[Any, Any]:
-        result = imputation.impute(part, name, seed=random_state or 0, **options)
+        result = imputation.impute(part, name, seed=seed_of(random_state), **options)
         return result.complete_obs, result.was_na
 
     if groupby is None:
@@ -310,7 +313,7 @@ def impute(
                 raise DataError(f"In the group {group!r} of {groupby!r}: {error}") from error
     adata.layers[key_added] = filled
     adata.layers[f"{key_added}_mask"] = type(filled)(gaps) if storage.is_sparse(filled) else gaps
-    params = {"method": name, "layer": layer, "groupby": groupby, "random_state": random_state}
+    params = {"method": name, "layer": layer, "groupby": groupby}
     adata.uns[key_added] = {"params": {key: value for key, value in params.items() if value is not None}}
     return adata if copy else None
 

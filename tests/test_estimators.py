@@ -39,9 +39,15 @@ def test_scikit_learns_own_checks_pass(estimator):
 @pytest.mark.parametrize("n_components", [3, 0.9, None])
 def test_on_complete_data_it_equals_scikit_learn(n_components):
     ours, theirs = (each(n_components).fit(COMPLETE[:40]) for each in (PCA, decomposition.PCA))
-    for name in (
-        "components_ explained_variance_ explained_variance_ratio_ singular_values_ mean_ n_components_ n_samples_"
-    ).split():
+    for name in [
+        "components_",
+        "explained_variance_",
+        "explained_variance_ratio_",
+        "singular_values_",
+        "mean_",
+        "n_components_",
+        "n_samples_",
+    ]:
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-8)
     scores = theirs.transform(COMPLETE[40:])
     np.testing.assert_allclose(ours.transform(COMPLETE[40:]), scores, atol=1e-8)

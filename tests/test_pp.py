@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import tracemalloc
 
 import anndata
@@ -101,6 +104,28 @@ def test_every_linear_method_serves_scanpy(method, tmp_path):
     )
 
 
+GRAPH = """
+import sys, numpy, scanpy
+for path in sys.argv[1:]:
+    adata = scanpy.read_h5ad(path)
+    scanpy.pp.neighbors(adata, n_neighbors=5)
+    scanpy.tl.umap(adata, maxiter=3)
+    assert numpy.isfinite(adata.obsm["X_umap"]).all()
+    cells, neighbours = adata.obsp["distances"].nonzero()
+    assert (cells % 2 == neighbours % 2).all()
+"""
+
+
+def test_neighbours_and_umap_follow_every_linear_method(tmp_path):
+    batches = low_rank(30, 60) + 10 * (np.arange(30) % 2)[:, None]
+    for method in LINEAR:
+        adata = cells(batches if method == "svd" else with_gaps(batches, 0.04))
+        fitted(adata, 4, method=method).write_h5ad(tmp_path / f"{method}.h5ad")
+    # In a process of its own, where numba can be switched off: compiling UMAP takes half a minute.
+    command = [sys.executable, "-c", GRAPH, *tmp_path.iterdir()]
+    subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
+
+
 def test_surplus_components_stay_finite_and_orthonormal():
     adata = fitted(cells(with_gaps(low_rank(40, 10, rank=1, noise=0))), 5, method="bpca")
     np.testing.assert_allclose(adata.varm["PCs"].T @ adata.varm["PCs"], np.eye(5), atol=1e-6)
@@ -115,6 +140,13 @@ def test_nlpca_stores_scores_and_drops_older_loadings():
 
 def test_the_number_of_components_can_be_cross_validated():
     assert fitted(cells(), "auto").obsm["X_pca"].shape == (60, 3)
+
+
+def test_a_share_of_the_variance_and_a_random_state_are_taken():
+    assert fitted(cells(), var_limit=0.98, random_state=np.random.RandomState(1)).obsm["X_pca"].shape == (
+        60,
+        3,
+    )
 
 
 def test_an_empty_cell_and_an_empty_gene_are_named_and_finite():
@@ -203,6 +235,7 @@ def test_genes_that_new_cells_lack_count_as_gaps():
         ({"layer": "counts"}, pm.DataError, "no layer 'counts'"),
         ({"max_step": 3}, TypeError, "max_steps"),
         ({"n_pcs": 3}, TypeError, "n_comps"),
+        ({"n_comps": 0}, ValueError, "n_comps must be at least 1"),
         ({"seed": 3}, TypeError, "random_state"),
     ],
 )

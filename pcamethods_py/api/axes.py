@@ -1,18 +1,19 @@
 """A PCA as Scanpy and scikit-learn expect one: sorted, orthonormal components, each with its variance."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcamethods_py.api.pca import fit_table
 from pcamethods_py.blocks import Blocks
 from pcamethods_py.containers import Table
+from pcamethods_py.errors import whole_number
 from pcamethods_py.linalg.arrays import LowRank, column_squares
 from pcamethods_py.model import Model, Spec
 from pcamethods_py.preprocess import survey
 
-_LEAST_VARIANCE = 1e-16  # of the first component's: rounding, but with a logarithm for a scree plot
+_LEAST_SHARE = 1e-16  # of the variance: mere rounding, but with a logarithm for a scree plot
 
 
 class Axes(NamedTuple):
@@ -27,7 +28,7 @@ class Axes(NamedTuple):
 def principal_axes(table: Table, spec: Spec) -> Axes:
     """Fit `table` without keeping or copying its numbers."""
     model = fit_table(table, spec)
-    if model.loadings is not None and not _is_principal(model.loadings, np.nan_to_num(model.scores)):
+    if model.loadings is not None:
         model = model.orthogonalized(table.values)
     scores = model.scores[~np.isnan(model.scores[:, 0])]
     if spec.center is False:  # as scikit-learn's TruncatedSVD has them: about the means, all the same
@@ -38,19 +39,18 @@ def principal_axes(table: Table, spec: Spec) -> Axes:
     else:
         variance = column_squares(scores) / (len(scores) - 1)
         # With gaps, what each component adds to R² need be neither sorted nor positive.
-        ratio = variance / variance.sum() * model.r2_cum[-1]
-    variance, ratio = (np.maximum(each, _LEAST_VARIANCE * np.abs(each).max()) for each in (variance, ratio))
+        ratio = variance / (variance.sum() or 1) * model.r2_cum[-1]
+    variance, ratio = (
+        np.maximum(variance, _LEAST_SHARE * (variance.max() or 1)),
+        np.maximum(ratio, _LEAST_SHARE),
+    )
     no_rows = LowRank(np.empty((0, 0)), np.empty((0, 0)))
     bare = replace(model, scores=np.empty((0, model.spec.n_pcs)), fill=no_rows)
     return Axes(bare, np.nan_to_num(model.scores), variance, ratio)
 
 
-def _is_principal(loadings: np.ndarray, scores: np.ndarray) -> bool:
-    """Whether turning the components, which takes two passes over the data, would change nothing."""
-    gram = scores.T @ scores
-    squares = np.diag(gram)
-    return bool(
-        np.abs(loadings.T @ loadings - np.eye(len(gram))).max() < 1e-6
-        and np.abs(gram - np.diag(squares)).max() <= 1e-6 * squares[0]
-        and (np.diff(squares) <= 0).all()
-    )
+def seed_of(random_state: Any) -> int:
+    """Our seed for a ``random_state``. None is the seed 0, since the global generator is never used."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return whole_number("random_state", random_state or 0, least=0)

@@ -29,7 +29,7 @@ def write(path: str | os.PathLike[str], contents: str, arrays: Mapping[str, Any]
 
 def _write_array(file: Any, name: str, values: Any) -> None:
     if not storage.is_lazy(values) or len(values.shape) != 2:
-        values = np.asarray(storage.to_host(values))
+        values = np.asarray(values)
         if values.ndim == 0 or values.size == 0:  # HDF5 has checksums for chunked data only
             file[name] = values
         else:

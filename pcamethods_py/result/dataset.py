@@ -66,8 +66,12 @@ def _axes(table: Table) -> tuple[dict[Any, int], dict[Any, int], Any]:
 def _coordinates(dim: str, labels: pd.Index) -> dict[str, Any]:
     """NetCDF has no MultiIndex, so each of its levels becomes a coordinate of its own."""
     if labels.nlevels == 1:
-        return {dim: (dim, np.asarray(labels))}
+        return {dim: (dim, _of_one_type(labels))}
     return {
-        f"{dim}_{number if name is None else name}": (dim, np.asarray(labels.get_level_values(number)))
+        f"{dim}_{number if name is None else name}": (dim, _of_one_type(labels.get_level_values(number)))
         for number, name in enumerate(labels.names)
     }
+
+
+def _of_one_type(labels: pd.Index) -> np.ndarray:
+    return np.asarray(labels.map(str) if labels.inferred_type.startswith("mixed") else labels)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcamethods_py.blocks import storage
+
 Node = Any  # what JSON can hold
 
 
@@ -45,6 +47,7 @@ def encode(value: Any, kinds: Mapping[str, Kind], name: str) -> Encoded:
             if kind.matches(value):
                 fields = kind.fields(value)
                 return {"type": stored} | {key: node(each, f"{place}.{key}") for key, each in fields.items()}
+        value = storage.to_host(value)
         if getattr(getattr(value, "dtype", None), "kind", "O") not in "biufc":
             raise TypeError(
                 f"A {type(value).__name__} cannot be saved ({value!r:.60}). Turn it into numbers or text, or "

@@ -132,7 +132,7 @@ PLAIN_KINDS = {
     "float": _as_text(float, float),
     "decimal": _as_text(decimal.Decimal, decimal.Decimal),
     "bytes": Kind(_of(bytes), lambda value: {"text": value.hex()}, lambda text: bytes.fromhex(text)),
-    "tuple": Kind(_of(tuple), lambda value: {"items": list(value)}, lambda items: tuple(items)),
+    "tuple": Kind(_of(tuple, range), lambda value: {"items": list(value)}, lambda items: tuple(items)),
     "NA": _constant(pd.NA),
     "NaT": _constant(pd.NaT),
     "timestamp": _as_text(datetime.datetime, pd.Timestamp),

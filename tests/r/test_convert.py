@@ -136,7 +136,8 @@ def test_a_sparse_anndata_stays_sparse_and_takes_its_results_along():
 
 def test_ranges_become_columns_and_nested_ones_are_named():
     ranged = made("""SummarizedExperiment::SummarizedExperiment(matrix(c(1:5, NA), 2),
-        rowRanges = GenomicRanges::GRanges(c("chr1:5-9", "chr2:1-3"), run = S4Vectors::Rle("a", 2), parts = I(list(1, 2:3))))""")
+        rowRanges = GenomicRanges::GRanges(c("chr1:5-9", "chr2:1-3"),
+            run = S4Vectors::Rle("a", 2), parts = I(list(1, 2:3))))""")
     with pytest.warns(pm.DataWarning, match="'parts'"):
         adata = pm.r.from_r(ranged)
     assert adata.var[["run", "seqnames", "start"]].to_numpy().tolist() == [["a", "chr1", 5], ["a", "chr2", 1]]

@@ -35,11 +35,11 @@ def test_a_filled_cube_is_not_clipped_by_its_sources_packing(tmp_path):
 @pytest.mark.parametrize("method", ["svd", "nlpca"])
 def test_a_frame_gets_the_dimensions_sample_and_variable(method, tmp_path):
     levels = pd.MultiIndex.from_product([["a", "b"], range(10)], names=["group", None])
-    res = pm.pca(pd.DataFrame(low_rank(20, 4), levels, list("wxyz")), method, 1)
+    res = pm.pca(pd.DataFrame(low_rank(20, 4), levels, [1, *"xyz"]), method, 1)
     modes = through_netcdf(res.to_xarray(), tmp_path)
     np.testing.assert_array_equal(modes.scores.transpose("sample", "mode"), res.scores)
     assert modes["sample_group"].to_numpy().tolist() == ["a"] * 10 + ["b"] * 10
-    assert modes["variable"].to_numpy().tolist() == list("wxyz")
+    assert modes["variable"].to_numpy().tolist() == list("1xyz")
     assert ("loadings" in modes) == (method == "svd")
 
 

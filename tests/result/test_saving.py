@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import anndata
+import array_api_strict
 import dask.array
 import h5py
 import numpy as np
@@ -16,6 +17,7 @@ import xarray as xr
 import pcamethods_py as pm
 from pcamethods_py.methods.base import Components
 from pcamethods_py.result import kinds, saving
+from tests.result.version1.make import figures
 from tests.support import low_rank, with_gaps
 
 KEPT = Path(__file__).with_name("version1")
@@ -108,6 +110,11 @@ def test_arrays_keep_their_type(make, path):
     filled = reloaded(res, path).complete_obs
     assert (type(filled), filled.dtype) == (type(res.complete_obs), res.complete_obs.dtype)
     assert abs(filled - res.complete_obs).max() < 1e-6
+
+
+def test_another_librarys_array_comes_back_in_numpy(path):
+    res = pm.pca(array_api_strict.asarray(GAPPY), "ppca")
+    np.testing.assert_allclose(reloaded(res, path).complete_obs, np.from_dlpack(res.complete_obs))
 
 
 def test_a_marker_for_gaps_in_sparse_data_is_kept(path):
@@ -265,3 +272,13 @@ def test_cross_validation_stays_with_the_result(path):
     back = reloaded(res, path)
     pd.testing.assert_series_equal(back.cv_curve, res.cv_curve)
     np.testing.assert_array_equal(back.q2, res.q2)
+
+
+@pytest.mark.parametrize("name", ["vbpca", "bpca", "nipals", "robust_pca", "nlpca", "auto"])
+def test_files_of_version_1_load_for_good(name):
+    result = pm.load(KEPT / f"{name}.h5")
+    found, expected = figures(result), json.loads((KEPT / "expected.json").read_text())[name]
+    assert (result.method, found["type"]) == (name, expected["type"])
+    assert result.n_missing > 0
+    np.testing.assert_allclose(found["filled"], expected["filled"], atol=1e-6)
+    np.testing.assert_allclose(found["further"], expected["further"], atol=1e-3)
