@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py.errors import DataError
-from pcamethods_py.io.cells import NUMBER_LIKE, as_text, notation_of
+from pcamethods_py.io.cells import NUMBER_LIKE, as_text, as_texts, notation_of
 from pcamethods_py.io.grid import HEAD_CELLS, Grid, Row, first_rows
 from pcamethods_py.io.source import Options, Source
 
@@ -30,14 +30,16 @@ class Block:
 
         # One array for the columns that came as numbers; the few others are parsed when asked for.
         self.parsed = np.array([dtype.kind in "fiu" for dtype in self.cells.dtypes])
-        self._numbers = np.full(self.cells.shape, np.nan, order="F")
-        if self.parsed.any():
-            self._numbers[:, self.parsed] = self.cells.loc[:, self.parsed].to_numpy(float)
-        self.cells = self.cells.loc[:, ~self.parsed]
-        self.kept: np.ndarray = ~np.isnan(self._numbers).all(axis=1)
+        self._places = np.cumsum(self.parsed) - 1
+        self._numbers = np.empty((len(self.cells), self.parsed.sum()), order="F")
+        for j, column in self.cells.items():  # pandas' own selection and conversion would copy twice
+            if self.parsed[j]:
+                self._numbers[:, self._places[j]] = column.to_numpy()
+        self.cells = self.cells[np.flatnonzero(~self.parsed)]
+        self.kept = ~np.asarray(np.isnan(self._numbers).all(axis=1))
         blank = np.flatnonzero(~self.kept)
         for _, column in self.cells.iloc[blank].items():
-            self.kept[blank] |= np.array([as_text(cell) != "" for cell in column], dtype=bool)
+            self.kept[blank] |= as_texts(column.to_numpy(object)) != ""
         if not self.kept.any():
             raise DataError("The table has a header but no rows of data.")
 
@@ -49,22 +51,32 @@ class Block:
     def leave_out(self, unwanted: np.ndarray) -> None:
         self.kept[np.flatnonzero(self.kept)[unwanted]] = False
 
+    def _column(self, column: int) -> np.ndarray:
+        return (
+            self._numbers[:, self._places[column]]
+            if self.parsed[column]
+            else self.cells[column].to_numpy(object)
+        )
+
+    def _of_kept(self, values: np.ndarray) -> np.ndarray:
+        return values if self.kept.all() else values[self.kept]
+
     def texts(self, column: int) -> np.ndarray:
         if column not in self._texts:
-            cells = self._numbers[:, column] if self.parsed[column] else self.cells[column]
-            self._texts[column] = np.array(list(map(as_text, cells.tolist())), dtype=object)
-        return self._texts[column][self.kept]
+            self._texts[column] = as_texts(self._column(column))
+        return self._of_kept(self._texts[column])
 
     def raw(self, column: int) -> np.ndarray:
         """A column as it came: floats, or a mix of numbers and text."""
-        return (self._numbers[:, column] if self.parsed[column] else self.cells[column].to_numpy(object))[
-            self.kept
-        ]
+        return self._of_kept(self._column(column))
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        values = self._numbers[:, columns]
-        values = values if self.kept.all() else values[self.kept]
-        for place in np.flatnonzero(~self.parsed[columns]).tolist():
+        ready = self.parsed[columns]
+        if ready.all() and len(columns) == self._numbers.shape[1]:
+            return self._of_kept(self._numbers)
+        values = np.empty((self.kept.sum(), len(columns)), order="F")
+        values[:, ready] = self._of_kept(self._numbers[:, self._places[columns][ready]])
+        for place in np.flatnonzero(~ready).tolist():
             parsed = list(map(self.notation.number, self.raw(columns[place])))
             if None in parsed:
                 raise self._stray(columns[place], parsed.index(None), parsed.count(None))

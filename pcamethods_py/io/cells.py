@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 GAPS = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "NULL", "None")
 
 _SPACES = " '’\u00a0\u202f\u2009"
@@ -32,6 +34,13 @@ def as_text(cell: object) -> str:
     if isinstance(cell, float):
         return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
     return "" if cell is None else str(cell).removesuffix(" 00:00:00")
+
+
+def as_texts(cells: np.ndarray) -> np.ndarray:
+    """`as_text` of each cell, without a Python call for each where all are plain strings."""
+    listed = cells.tolist()
+    plain = set(map(type, listed)) == {str} and "'" not in "".join(listed)
+    return np.fromiter(map(str.strip if plain else as_text, listed), object, len(listed))
 
 
 def inert(text: str) -> str:
@@ -81,12 +90,13 @@ def notation_of(
     for cell in cells:
         if isinstance(cell, str) and NUMBER_LIKE.fullmatch(cell):
             last = cell[max(cell.rfind("."), cell.rfind(","))]
+            votes["both"] += "." in cell and "," in cell
             if _GROUPED.fullmatch(cell):
                 votes[f"either{last}"] += 1
             else:
                 votes[last if last in ".," and cell.count(last) == 1 else "whole"] += 1
     if votes[","] > votes["."]:
-        return Notation(",", False, gaps)
+        return Notation(",", votes["both"] > 0, gaps)
     three_decimals_throughout = votes["either."] and not votes["whole"]
     if separator == ";" and not votes["."] and not three_decimals_throughout:
         return Notation(",", False, gaps)

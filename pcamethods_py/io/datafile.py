@@ -48,6 +48,8 @@ class DataFile:
                 raise DataError("The table has no rows or no columns.")
             self.given = _with_gaps(source.values, options.missing)
             self.data = _as_anndata(source, self._logged() if options.log2 else self.given)
+        if options.sample_sheet:
+            self._annotate(options.sample_sheet)
 
     def _logged(self) -> np.ndarray:
         values = dense(self.given)
@@ -57,7 +59,7 @@ class DataFile:
                 "Is it on a log scale already?" if (values < 0).any() else "If 0 marks a gap, pass missing=0."
             )
             raise DataError(
-                f"{count} values have no logarithm, first {values[i, j]:g} for sample "
+                f"Values that have no logarithm: {count:,}, first {values[i, j]:g} for sample "
                 f"{self.source.obs.index[i]!r}, variable {self.source.var.index[j]!r}. {cure}"
             )
         return np.log2(values, dtype=values.dtype if values.dtype.kind == "f" else float)
@@ -74,11 +76,18 @@ class DataFile:
         ]
         for side, labels in (("Samples", data.obs), ("Variables", data.var)):
             about = f"; annotations: {listed(list(labels.columns), 8)}" if len(labels.columns) else ""
-            lines.append(f"{side}: {listed(list(labels.index[:3]))}{', ...' * (len(labels) > 3)}{about}")
+            first = listed([shortened(name, 36) for name in labels.index[:3]])
+            lines.append(f"{side}: {first}{', ...' * (len(labels) > 3)}{about}")
+        if not self.options.log2 and _looks_raw(
+            dense(values[:: 1 + data.n_obs // 100, :: 1 + data.n_vars // 1000])
+        ):
+            lines.append(
+                "The values look like raw intensities, which are usually analysed as logs: see log2=."
+            )
         return lines + self.source.notes
 
-    def annotate(self, sheet: Path) -> list[str]:
-        """Add the columns of a sample sheet to `obs`, matched by name. Returns their titles."""
+    def _annotate(self, sheet: Path) -> None:
+        """Put the columns of a sample sheet first in `obs`, matched by name."""
         with _naming(sheet):
             table, wanted = (
                 read_labels(_grid(sheet, Options(encoding=self.options.encoding))),
@@ -100,9 +109,8 @@ class DataFile:
             table = table[table.index.isin(wanted)]
             if repeated := list(table.index[table.index.duplicated()]):
                 raise DataError(f"More than one row for {listed(repeated)}. Keep one for each sample.")
-        for title in table:
-            self.data.obs[title] = table[title].reindex(wanted).to_numpy()
-        return list(table)
+        own = self.data.obs.drop(columns=table.columns, errors="ignore")
+        self.data.obs = pd.concat([table.reindex(wanted).set_axis(own.index), own], axis=1)
 
     def completed(self, estimate: Any) -> pd.DataFrame:
         """The table in the file's own units, with the gaps taken from `estimate`, which is like `data.X`."""
@@ -124,8 +132,23 @@ class DataFile:
             with whole_file(path) as draft:
                 _as_anndata(self.source, self.completed(estimate).to_numpy()).write_h5ad(draft)
         else:
-            table = pd.concat([self.data.obs, self.completed(estimate)], axis=1)
-            write_table(table, path)
+            table, turned = self.completed(estimate), self.options.samples == "columns"
+            parts = [self.data.var, table.T] if turned else [self.data.obs, table]
+            write_table(pd.concat(parts, axis=1), path)
+
+
+def shortened(name: str, most: int) -> str:
+    """Both ends of a long name, since those of one file often differ only at one of them."""
+    return name if len(name) <= most else f"{name[: most // 2]}...{name[3 - most // 2 :]}"
+
+
+def _looks_raw(values: np.ndarray) -> bool:
+    positive = values[values > 0]
+    return (
+        len(positive) >= 100
+        and not (values < 0).any()
+        and np.quantile(positive, 0.99) > 20 * np.median(positive)
+    )
 
 
 def check_output(given: Path, path: Path) -> str:
@@ -192,6 +215,7 @@ def _check_used(source: Source, options: Options) -> None:
         if getattr(options, option.name) == option.default or option.name in (
             "log2",
             "missing",
+            "sample_sheet",
             *source.used,
         ):
             continue

@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pandas as pd
 
 from pcamethods_py.errors import DataError
@@ -98,15 +99,27 @@ class TextGrid(Grid):
                     keep_default_na=False,
                     skipinitialspace=True,
                     skip_blank_lines=False,
+                    low_memory=width < 1000,  # in pieces, pandas pays for each column of each piece
                 )
             except (pd.errors.ParserError, pd.errors.ParserWarning, OverflowError) as error:
                 self._check_rows(start, width)
                 raise DataError(
                     f"The table cannot be read ({str(error).strip()}). Check its quotes."
                 ) from error
-        if counted.separators != len(cells) * (width - 1):
+        if not self._even(cells, counted.separators):
             self._check_rows(start, width)
         return cells.set_axis(pd.RangeIndex(start, start + len(cells)))
+
+    def _even(self, cells: pd.DataFrame, separators: int) -> bool:
+        """Whether the count of separators shows that each row is full or blank, which spares a second reading."""
+        full = cells.shape[1] - 1
+        if separators == len(cells) * full:
+            return True
+        texts = cells.select_dtypes(exclude="number").to_numpy().ravel().tolist()
+        joined = "".join(cell for cell in texts if isinstance(cell, str))
+        unnamed = cells[cells[0].isin(["", np.nan])]
+        blank = unnamed.isin(["", np.nan]).all(axis=1).sum()
+        return "\n" not in joined and separators - joined.count(self.separator) == (len(cells) - blank) * full
 
     def _check_rows(self, start: int, width: int) -> None:
         """Find out why the rows are not all of one length."""
@@ -175,7 +188,10 @@ class _Counted(io.TextIOBase):
     def read(self, size: int | None = -1, /) -> str:
         chunk = self.file.read(-1 if size is None else size)
         _refuse_binary(chunk)
-        self.separators += chunk.count(self.separator)
+        # Several times faster than str.count.
+        self.separators += int(
+            np.count_nonzero(np.frombuffer(chunk.encode(), np.uint8) == ord(self.separator))
+        )
         return chunk
 
 

@@ -12,7 +12,7 @@ from pcamethods_py.io.cells import NUMBER_LIKE, Notation, as_text, is_number_lik
 from pcamethods_py.io.grid import Row
 
 _THINGS = (
-    "samples?|subject|patient|animal|mouse|genes?|probe|protein|feature|metabolite|compound|row|entrez|"
+    "samples?|subject|patient|animal|mouse|genes?|probe|feature|metabolite|compound|row|entrez|"
     "batch|plate|well|run|injection|replicate|group|class|label|condition|cluster"
 )
 # Whole numbers under one of these titles name or group the rows.
@@ -20,12 +20,14 @@ _LABEL = re.compile(
     rf"(?i:(?:{_THINGS})[\W_]*(?:id|no\.?|nr\.?|number|name|code|order)?|(?:.*[\W_])?(?:id|idx)|"
     r"index|order|name|id_ref|#|unnamed: 0)|No\.?|Nr\.?|.*[a-z]I[Dd]"
 )
-# Any numbers under one of these say where a feature was found, not how much of it there was.
+# Any numbers under one of these say where or when something was found, not how much of it there was.
 _POSITION = re.compile(
-    r"(?i:(?:row |average )?(?:m[/._]?z|rt|retention[ ._]time)(?:med|min|max)?(?: ?[(\[]\w+[)\]])?)"
+    r"(?i:(?:row |average )?(?:m[/._]?z|rt|retention[ ._]time)(?:med|min|max)?(?: ?[(\[]\w+[)\]])?|"
+    r"(?:.*[\W_])?(?:date|datetime|timestamp)(?:[\W_].*)?)"
 )
-_LIMIT = re.compile(r"[<>≤≥]=? ?[\d.,]+")
-_PADDED = re.compile(r"0\d+")
+_AMOUNT = re.compile(r"[-+−]?\d[\d.,]* ?(?!(?:h|hrs?|hours?|min|s|d|days?|w|weeks?)$)([^\W\d_]\S*|°\w)")
+_FLAGGED = re.compile(r"[<>≤≥~]=? ?(?:[\d.,]+|L[A-Z]{1,3})|-?\d+[.,]\d+\D{1,8}")
+_PADDED = re.compile(r"0+[1-9]\d*")
 _LOOKED_AT = 1000  # cells of a row: enough to tell numbers from names
 
 
@@ -35,6 +37,11 @@ def is_label(title: str) -> bool:
 
 def is_position(title: str) -> bool:
     return _POSITION.fullmatch(title) is not None
+
+
+def is_flagged(cell: object) -> bool:
+    """Whether a cell is a measurement with a mark on it: <0.5, <LOD or 1.5*."""
+    return isinstance(cell, str) and _FLAGGED.fullmatch(cell) is not None
 
 
 def is_padded(cell: object) -> bool:
@@ -78,11 +85,11 @@ def _numbers_are_names(head: list[Row], first: int) -> bool:
     title = as_text(row[corner]) if corner < len(row) else ""
     if not is_number_like(title) and not row_names:  # a word or a blank above numbered rows
         return title != "" or all(len(each) > corner and each[corner] != "" for each in below)
-    if not row_names:
-        return False
     whole = all(name % 1 == 0 for name in names) and any(value % 1 for each in others for value in each)
-    if not title or is_number_like(title) or is_label(title) or whole:
+    if row_names and (not title or is_number_like(title) or is_label(title) or whole):
         return True
+    if not row_names and not (whole and len(names) > 2 and _ordered(names)):
+        return False
     raise DataError(
         f"Row {first + 1} holds numbers, so it may be names or data. Pass header={first + 1} if it is the "
         "header, or header=0 if the table has none."
@@ -104,8 +111,10 @@ def holds_measurements(cells: Sequence[object] | np.ndarray, gaps: frozenset[str
     words = {text for text in distinct if not NUMBER_LIKE.fullmatch(text)}
     numbers = len(distinct) - len(words)
     if not numbers:
-        return not words
-    return sum(not _LIMIT.fullmatch(word) for word in words) <= max(numbers, 2)
+        # 1.5 mg, 2.1 mg, ...: doses repeat, and measurements do not.
+        units = {found and found[1] for found in map(_AMOUNT.fullmatch, words)}
+        return not words or (len(units) == 1 and None not in units and len(words) > max(2, 0.7 * len(cells)))
+    return sum(not is_flagged(word) for word in words) <= max(numbers, 2)
 
 
 def is_whole(values: np.ndarray) -> bool:

@@ -28,6 +28,7 @@ def read(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    sample_sheet: str | os.PathLike[str] | None = None,
     quiet: bool = False,
 ) -> "AnnData":
     """Read a table of measurements, with samples in rows and NaN for gaps.
@@ -62,6 +63,8 @@ def read(
         The marks between cells and before decimals. Found by default.
     encoding
         That of a text file, if not UTF-8.
+    sample_sheet
+        A CSV, TSV or xlsx table with a row for each sample, matched by name. Its columns are added to `obs`.
     quiet
         Do not print the shape, and what was left out, to standard error.
 
@@ -89,6 +92,7 @@ def read(
         separator=separator,
         decimal=decimal,
         encoding=encoding,
+        sample_sheet=None if sample_sheet is None else Path(sample_sheet),
     )
     file = DataFile(Path(path), options)
     if not quiet:

@@ -2,8 +2,9 @@
 
 import gzip
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,26 +17,39 @@ from pcamethods_py.io.rtree import Node
 from pcamethods_py.io.source import Options, Source, numbered, parsing, pick
 from pcamethods_py.io.table import read_table
 
-_REAL = b"\x0e"  # R's code for a vector of doubles
+Patch = Callable[[Path, list[np.ndarray]], None]  # takes the fills of each vector of the table
 
 
 def read(path: Path, options: Options) -> Source:
-    rdata = require("rdata", "files")
     notes: list[str] = []
-    with parsing("an R data file"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="rdata")
-        parsed = rdata.parser.parse_file(path)
-        top = Node(parsed.object, parsed.extra.encoding or "utf-8")
-        objects = top.members() if top.kind == "LIST" else [("", top)]
-        found = {name: pair for title, each in objects for name, pair in _tables(title, each)}
+    with parsing("an R data file"):
+        found = _parse(_unpacked(path))
         if not found:
             raise DataError(
                 "The file holds no numeric matrix, data frame, ExpressionSet or SummarizedExperiment with a "
                 "dense assay. In R, save as.matrix() of the data with saveRDS()."
             )
-        holder, table = found[pick("layer", options.layer, list(found), notes)]
-        source = _matrix(path, holder, table, options) if table.is_matrix else _frame(path, table, options)
+        layer = pick("layer", options.layer, list(found), notes)
+        holder, table = found[layer]
+        patch = partial(_patch, path, layer, table)
+        source = _matrix(holder, table, options, patch) if table.is_matrix else _frame(table, options, patch)
     return replace(source, used=(*source.used, "layer"), notes=notes + source.notes)
+
+
+def _unpacked(path: Path) -> bytes:
+    with opener_of(path)(path, "rb") as file:
+        return file.read()
+
+
+def _parse(stream: bytes) -> dict[str, tuple[Node, Node]]:
+    if not stream.startswith((b"RD", b"X\n", b"A\n", b"A\r", b"B\n")):
+        raise DataError("This is not an R data file. In R, write one with saveRDS() or save().")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="rdata")
+        parsed = require("rdata", "files").parser.parse_data(stream)
+    top = Node(parsed.object, parsed.extra.encoding or "utf-8")
+    objects = top.members() if top.kind == "LIST" else [("", top)]
+    return {name: pair for title, each in objects for name, pair in _tables(title, each)}
 
 
 def _tables(title: str, holder: Node) -> Iterator[tuple[str, tuple[Node, Node]]]:
@@ -51,7 +65,7 @@ def _tables(title: str, holder: Node) -> Iterator[tuple[str, tuple[Node, Node]]]
                 yield f"{title}/{name}".lstrip("/"), (holder, assay)
 
 
-def _matrix(path: Path, holder: Node, matrix: Node, options: Options) -> Source:
+def _matrix(holder: Node, matrix: Node, options: Options, patch: Patch) -> Source:
     n_rows, n_columns = matrix["dim"].numbers().astype(int)
     values = matrix.numbers().reshape((n_rows, n_columns), order="F")
     row_names, column_names = [each.texts() for _, each in matrix["dimnames"].members()] or [[], []]
@@ -69,7 +83,7 @@ def _matrix(path: Path, holder: Node, matrix: Node, options: Options) -> Source:
     turned = not plain or options.samples == "columns"
 
     def write(target: Path, fills: np.ndarray) -> None:
-        _patch(path, target, [(matrix, (fills.T if turned else fills).ravel(order="F"))])
+        patch(target, [(fills.T if turned else fills).ravel(order="F")])
 
     name = "R matrix" if plain else f"R {holder['class'].texts()[0]}"
     if turned:
@@ -86,9 +100,9 @@ class _FrameGrid(MemoryGrid):
 
     name = "R data frame"
 
-    def __init__(self, path: Path, frame: Node) -> None:
-        self.path, (titles, self.vectors) = path, zip(*frame.columns(), strict=True)
-        columns = [vector.cells() for vector in self.vectors]
+    def __init__(self, frame: Node, patch: Patch) -> None:
+        self.patch = patch
+        titles, columns = zip(*((title, vector.cells()) for title, vector in frame.columns()), strict=True)
         names = frame["row.names"].texts() or list(numbered(len(columns[0])))
         for title, cells in zip(titles, columns, strict=True):
             if len(cells) != len(names):
@@ -96,51 +110,62 @@ class _FrameGrid(MemoryGrid):
         super().__init__([["", *titles], *map(list, zip(names, *columns, strict=True))])
 
     def rewrite(self, path: Path, fills: Fills, notation: Notation) -> None:
-        table = np.full((len(self.cells), len(self.vectors) + 1), np.nan)
+        table = np.full((len(self.cells), len(self.cells[0])), np.nan)
         for row, (columns, values) in fills.items():
             table[row, columns] = values
-        _patch(self.path, path, list(zip(self.vectors, table[1:, 1:].T, strict=True)))
+        self.patch(path, list(table[1:, 1:].T))
 
 
-def _frame(path: Path, frame: Node, options: Options) -> Source:
+def _frame(frame: Node, options: Options, patch: Patch) -> Source:
     coded = [
         title
         for title, column in frame.columns()
         if (levels := column["levels"].texts()) and all(map(is_number_like, levels))
     ]
     options = replace(options, header=1, annotations=(*options.annotations, *coded))
-    return read_table(_FrameGrid(path, frame), options)
+    return read_table(_FrameGrid(frame, patch), options)
 
 
-def _patch(path: Path, target: Path, vectors: list[tuple[Node, np.ndarray]]) -> None:
+def _vectors(table: Node) -> list[Node]:
+    return [table] if table.is_matrix else [vector for _, vector in table.columns()]
+
+
+def _serialised(values: np.ndarray) -> bytes:
+    """A vector as R stores it: its type, its length and its big-endian values."""
+    code, dtype = (b"\x0e", ">f8") if values.dtype.kind == "f" else (b"\x0d", ">i4")
+    return code + len(values).to_bytes(4, "big") + np.ma.filled(values, -(2**31)).astype(dtype).tobytes()
+
+
+def _patch(path: Path, layer: str, table: Node, target: Path, fills: list[np.ndarray]) -> None:
     """Copy the file with some numbers changed.
 
-    `rdata` writes no S4 objects. But R's format holds no offsets, and stores a vector as a word that ends in
-    its type, its length and its big-endian values, so each can be exchanged where it stands.
+    `rdata` writes no S4 objects. But R's format holds no offsets, so a vector can be exchanged where it
+    stands. A file may hold equal vectors: the copy is parsed, to see that the right ones were changed.
     """
-    with opener_of(path)(path, "rb") as file:
-        stream = file.read()
-    pieces, done = [], 0
-    for vector, fills in vectors:
-        if np.isnan(fills).all():
-            continue
-        given = vector.parsed.value
-        if vector.kind == "REAL":
-            code, stored, values = _REAL, given.astype(">f8"), given.copy()
-        else:
-            code, stored, values = (
-                b"\x0d",
-                np.ma.filled(given, -(2**31)).astype(">i4") if vector.kind == "INT" else np.empty(0),
-                vector.numbers(),
-            )
-        length = len(fills).to_bytes(4, "big")
-        old = code + length + stored.tobytes()
-        at = stream.find(old, done)
-        if at < 0 or not vector.is_plain_numbers or (len(vectors) == 1 and stream.count(old) > 1):
-            raise DataError(
-                "This R file cannot be written back. Give the output a name that ends in .csv or .h5ad."
-            )
-        values[~np.isnan(fills)] = fills[~np.isnan(fills)]
-        pieces += [stream[done:at], _REAL + length + values.astype(">f8").tobytes()]
-        done = at + len(old)
-    target.write_bytes(gzip.compress(b"".join([*pieces, stream[done:]]), compresslevel=6))
+    refusal = DataError(
+        "This R file cannot be written back. Give the output a name that ends in .csv or .h5ad."
+    )
+    exchanges = {}
+    for place, (vector, filled) in enumerate(zip(_vectors(table), fills, strict=True)):
+        if not np.isnan(filled).all():
+            if not vector.is_plain_numbers:
+                raise refusal
+            given = vector.parsed.value  # kept as it is, since R tells NA from NaN by their bits
+            values = given.copy() if vector.kind == "REAL" else vector.numbers()
+            np.copyto(values, filled, where=~np.isnan(filled))
+            exchanges[place] = _serialised(given), _serialised(values)
+
+    stream, start = _unpacked(path), 0
+    while True:
+        pieces, done = [], 0
+        for old, new in exchanges.values():
+            if (at := stream.find(old, done or start)) < 0:
+                raise refusal
+            pieces += [stream[done:at], new]
+            done = at + len(old)
+        copy = b"".join([*pieces, stream[done:]])
+        vectors = _vectors(_parse(copy)[layer][1])
+        if all(_serialised(vectors[place].parsed.value) == new for place, (_, new) in exchanges.items()):
+            target.write_bytes(gzip.compress(copy, compresslevel=6))
+            return
+        start = len(pieces[0]) + 1

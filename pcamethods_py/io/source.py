@@ -31,6 +31,7 @@ class Options:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    sample_sheet: Path | None = None
 
 
 @dataclass

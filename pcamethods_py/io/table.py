@@ -41,7 +41,13 @@ def read_table(grid: Grid, options: Options) -> Source:
 
     named_by = _names_column(block, labels, options)
     if named_by is None:
-        grid.notes.append("No column of names: the rows are numbered.")
+        empty = block.rows[-1] - block.rows[0] + 1 - len(block.rows)
+        skipping = f", skipping {empty} empty ones" if empty else ""
+        grid.notes.append(f"The rows are numbered{skipping}. If a column of numbers names them, pass names=.")
+    elif block.parsed[named_by]:
+        grid.notes.append(
+            f"{block.header[named_by]!r} counts in even steps, so it was taken to name the rows."
+        )
     names = numbered(len(block.rows)) if named_by is None else block.names(named_by)
     row_labels = block.labels(names, [j for j in labels if j != named_by])
     column_labels = block.column_labels(measured, described)
@@ -86,10 +92,15 @@ def _describing_rows(head: list[Row], start: int, options: Options) -> tuple[lis
         title = as_text(row[0]) if numeric[0] else ""
         cells = [row[j] for j in numeric if j < len(row) and row[j] not in gaps]
         words = set() if any(map(is_number_like, cells)) else set(cells)
-        # One word repeated beside a name is a row of "n.d.", to be reported like any stray word.
-        worded = 2 * len(cells) > len(numeric) and (len(words) > 1 or (words and _UNITS.fullmatch(title)))
-        grouping = options.samples == "columns" and layout.is_label(title)
-        if not (worded or grouping or title in options.annotations):
+        by_columns = options.samples == "columns"
+        # Beside the name of a sample, words such as "n.d." are stray ones, and are reported as such.
+        groups = (
+            len(words) > 1
+            and (by_columns or layout.is_label(title))
+            and not any(map(layout.is_flagged, words))
+        )
+        worded = 2 * len(cells) > len(numeric) and (groups or (words and _UNITS.fullmatch(title)))
+        if not (worded or (by_columns and layout.is_label(title)) or title in options.annotations):
             break
         described.append(row)
         start = at + 1
@@ -147,16 +158,23 @@ def _sort_columns(block: Block, options: Options) -> tuple[list[int], list[int]]
 
 def _is_annotation(block: Block, column: int, leading: bool) -> bool:
     title = block.header[column]
-    if layout.is_position(title) or (leading and not title):
+    if layout.is_position(title) or (leading and (not title or layout.is_label(title))):
         return True
     if block.parsed[column]:
         if not leading:
             return False
         values = block.raw(column)  # a running number, a year or a day
-        return len(values) >= 5 and layout.is_whole(values) and bool((np.diff(values) > 0).all())
+        return (
+            len(values) >= 5
+            and layout.is_whole(values)
+            and values[1] > values[0]
+            and not np.diff(values, 2).any()
+        )
     cells = block.raw(column)
     sample = cells[:: 1 + len(cells) // _SAMPLE]
     gaps = block.notation.gaps
+    if leading and not any(map(is_number_like, map(as_text, sample))) and set(map(as_text, sample)) - gaps:
+        return True
     if not layout.holds_measurements(sample, gaps):
         return len(set(sample)) > 20 or not layout.holds_measurements(cells, gaps)
     texts = set(map(as_text, cells)) - gaps
@@ -191,7 +209,7 @@ def _names_column(block: Block, labels: list[int], options: Options) -> int | No
             counters.append(column)
         elif len(Counter(texts)) > 0.9 * len(texts) and not layout.is_position(block.header[column]):
             return column
-    return next(iter(counters), 0 if 0 in labels else None)
+    return next(iter(counters), 0 if 0 in labels and any(block.texts(0)) else None)
 
 
 def read_labels(grid: Grid) -> pd.DataFrame:

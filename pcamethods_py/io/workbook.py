@@ -26,6 +26,8 @@ class SheetGrid(MemoryGrid):
         with parsing("an xlsx workbook"), _opened(path, read_only=True) as book:
             self.sheet = pick("sheet", options.sheet, _likeliest_first(book), self.notes)
             self.cells = list(_rows(book[self.sheet]))
+            while self.cells and not self.cells[-1]:  # formatting often runs to the millionth row
+                self.cells.pop()
             with zipfile.ZipFile(path) as archive:
                 formula = _UNCOMPUTED.search(archive.read(book[self.sheet]._worksheet_path))
         if formula:
@@ -38,11 +40,14 @@ class SheetGrid(MemoryGrid):
     def rewrite(self, path: Path, fills: Fills, notation: Notation) -> None:
         with _opened(self.path, read_only=False) as book:
             sheet = book[self.sheet]
-            for merged in list(sheet.merged_cells.ranges):  # all but one of its cells take no value
-                if any(row - 1 in fills for row in range(merged.min_row, merged.max_row + 1)):
-                    sheet.unmerge_cells(merged.coord)
             for row, (columns, values) in fills.items():
                 for column, value in zip(columns.tolist(), values.tolist(), strict=True):
+                    if (
+                        type(cell := sheet.cell(row + 1, column + 1)).__name__ == "MergedCell"
+                    ):  # takes no value
+                        sheet.unmerge_cells(
+                            next(str(each) for each in sheet.merged_cells if cell.coordinate in each)
+                        )
                     sheet.cell(row + 1, column + 1, value)
             book.save(path)
 

@@ -1,0 +1,62 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+
+from pcamethods_py.io.datafile import DataFile
+from pcamethods_py.io.source import Options
+from pcamethods_py.report import Analysis, respelt
+from tests.support import low_rank, with_gaps
+
+NAMES = ["<script>alert(1)</script>", "=1+1", "$a_$", "<img src=x onerror=alert(1)>", "β 肝", "_x"]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def analysis(folder, **arguments):
+    table = pd.DataFrame(with_gaps(low_rank(6, 6, 2), 0.1), NAMES, NAMES).assign(**{"<b>empty": np.nan})
+    table["<i>group"] = NAMES[:3] * 2
+    table.to_csv(folder / "<u>.csv", index_label="=name")
+    return Analysis.of(DataFile(folder / "<u>.csv", Options(missing=("-99",))), **arguments)
+
+
+def test_names_stay_text_and_the_report_needs_nothing_else(tmp_path):
+    analysis(tmp_path).write(tmp_path / "out")
+    page = Page((tmp_path / "out/report.html").read_text("utf-8"))
+    assert not page.tags & {"script", "b", "i", "u", "link"}
+    assert len(page.addresses) == 4
+    assert all(address.startswith("data:image/png") for address in page.addresses)
+    assert all(text in page.text for text in (NAMES[0], "<u>.csv", "<i>group", "<b>empty"))
+    for name in ("scores.csv", "loadings.csv", "completed.csv"):
+        cells = (
+            pd.read_csv(tmp_path / "out" / name, header=None, dtype=str, keep_default_na=False)
+            .to_numpy()
+            .ravel()
+        )
+        assert "'=1+1" in cells
+        assert not any(cell.startswith("=") for cell in cells)
+
+
+def test_the_python_call_gives_the_same_result(tmp_path, monkeypatch, recwarn):
+    monkeypatch.chdir(tmp_path)
+    done, names = analysis(tmp_path, method="nipals", n_pcs=2, scale="uv"), {}
+    exec(done.python_call(), names)
+    pd.testing.assert_frame_equal(names["res"].scores, done.result.scores)
+
+
+def test_messages_take_the_words_of_the_interface():
+    flags = {"missing": "--missing ", "sheet": "--sheet "}
+    said = respelt("Pass missing_values=0\nor sheet=. See 'sheet=a' and k=2.", flags)
+    assert said == "Pass --missing 0 or --sheet. See 'sheet=a' and k=2."
