@@ -1,6 +1,8 @@
 """What each front end adds to the call on a bare array, and how good its components are.
 
 python -m benchmarks.frontends
+
+It needs R with pcaMethods and SummarizedExperiment.
 """
 
 import os
@@ -31,23 +33,27 @@ SHAPE, GRID, N_PCS, REPEATS = (10_000, 1_000), (25, 40), 10, 5
 
 def pca_calls(values: np.ndarray, method: str) -> Calls:
     adata, cube = anndata.AnnData(values), xr.DataArray(values.reshape(-1, *GRID), dims=("time", "y", "x"))
+    experiment = pm.r.to_r(adata)
     return {
         "array": lambda: pm.pca(values, method, N_PCS).scores,
         "AnnData": lambda: pm.pca(adata, method, N_PCS).scores,
         "DataArray": lambda: pm.pca(cube, method, N_PCS, dim="time").to_xarray(),
         "pp": lambda: pm.pp.pca(adata, N_PCS, method=method),
         "estimator": lambda: pm.estimators.PCA(N_PCS, method=method).fit_transform(values),
+        "R object": lambda: pm.pca(experiment, method, N_PCS).scores,
     }
 
 
 def impute_calls(values: np.ndarray, method: str, **options: Any) -> Calls:
     adata, cube = anndata.AnnData(values), xr.DataArray(values.reshape(-1, *GRID), dims=("time", "y", "x"))
+    experiment = pm.r.to_r(adata)
     return {
         "array": lambda: pm.impute(values, method, **options).complete_obs,
         "AnnData": lambda: pm.impute(adata, method, **options).complete_obs,
         "DataArray": lambda: pm.impute(cube, method, dim="time", **options).complete_obs,
         "pp": lambda: pm.pp.impute(adata, method, **options) or adata.layers.clear(),
         "estimator": lambda: pm.estimators.Imputer(method, method_options=options).fit_transform(values),
+        "R object": lambda: pm.impute(experiment, method, **options).complete_obs,
     }
 
 

@@ -13,6 +13,7 @@ from pcamethods_py.linalg.arrays import LowRank, column_squares
 from pcamethods_py.model import Model, Spec
 from pcamethods_py.preprocess import survey
 
+_ORTHONORMAL = ("svd", "vbpca")  # and sorted, as they come; turning them would cost a pass over the data
 _LEAST_SHARE = 1e-16  # of the variance: mere rounding, but with a logarithm for a scree plot
 
 
@@ -28,7 +29,7 @@ class Axes(NamedTuple):
 def principal_axes(table: Table, spec: Spec) -> Axes:
     """Fit `table` without keeping or copying its numbers."""
     model = fit_table(table, spec)
-    if model.loadings is not None:
+    if model.loadings is not None and model.spec.method not in _ORTHONORMAL:
         model = model.orthogonalized(table.values)
     scores = model.scores[~np.isnan(model.scores[:, 0])]
     if spec.center is False:  # as scikit-learn's TruncatedSVD has them: about the means, all the same

@@ -20,10 +20,10 @@ _REPLACED = """function(x, values, columns, name, position) {
     } else if (is.null(name)) {
         for (j in seq_along(columns)) if (!isTRUE(all(x[[columns[j]]] == values[, j]))) x[[columns[j]]] <- values[, j]
     } else if (methods::is(x, "ExpressionSet")) {
-        values <- structure(t(values), dimnames = dimnames(x))
+        values <- structure(values, dimnames = dimnames(x))
         x <- Biobase::assayDataElementReplace(x, name, values)
     } else {
-        SummarizedExperiment::assay(x, position, withDimnames = FALSE) <- t(values)
+        SummarizedExperiment::assay(x, position, withDimnames = FALSE) <- values
     }
     x
 }"""
@@ -39,14 +39,12 @@ class RObject(Container):
     counterpart: Container  # what a saved file holds in its place
 
     def wrap(self, table: Table, values: Any) -> Any:
-        x, columns, position = self.original, None, None
+        x, values, columns, position = self.original, assemble.in_memory(values), None, None
         if self.assay is not None:
-            position = r_tables.assay_names(x).index(self.assay) + 1
+            values, position = values.T, r_tables.assay_names(x).index(self.assay) + 1
         elif r_tables.kind_of(x) != "matrix":
             columns = r_session.call(_NUMERIC, x)
-        return r_session.call(
-            _REPLACED, x, assemble.in_memory(values), columns, self.assay, position, raw=True
-        )
+        return r_session.call(_REPLACED, x, values, columns, self.assay, position, raw=True)
 
     def samples_table(self, table: Table) -> pd.DataFrame:
         return self.counterpart.samples_table(table)

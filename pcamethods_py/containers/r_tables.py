@@ -15,7 +15,7 @@ _KIND = """function(x) {
     c(Filter(function(name) methods::is(x, name), known), if (is.matrix(x)) "matrix", class(x))[1]
 }"""
 
-# NA travels as a mask or as NaN: text and whole numbers have no NaN, and a double's NA is a signalling one.
+# NA travels as a mask, since text and whole numbers have no NaN.
 _COLUMNS = """function(x) {
     column <- function(v) {
         if (methods::is(v, "Rle")) v <- methods::as(v, if (is.factor(S4Vectors::runValue(v))) "factor" else "vector")
@@ -30,11 +30,11 @@ _COLUMNS = """function(x) {
          columns = stats::setNames(lapply(seq_len(ncol(x)), function(j) column(x[[j]])), seq_len(ncol(x))))
 }"""
 
-_MATRIX = """function(x) {
+_MATRIX = """function(x, named) {
     if (methods::is(x, "dgCMatrix")) return(list(data = x@x, indices = x@i, indptr = x@p, shape = dim(x)))
     x <- as.matrix(x)
     if (!is.numeric(x) && !is.logical(x)) stop("the matrix holds ", typeof(x), " values, not numbers")
-    list(values = replace(x, is.na(x), NaN), rows = rownames(x), columns = colnames(x))
+    list(values = x, rows = if (named) rownames(x), columns = if (named) colnames(x))
 }"""
 
 _ASSAYS = """function(x) {
@@ -103,17 +103,18 @@ def _column(kind: np.ndarray, values: np.ndarray, gaps: np.ndarray, levels: np.n
     return np.where(gaps, np.nan, values)
 
 
-def matrix_of(x: Any) -> Any:
+def matrix_of(x: Any, named: bool = True) -> Any:
     """A matrix with any names as a DataFrame, one without as an array, and a dgCMatrix as a sparse one."""
-    parts = r_session.call(_MATRIX, x)
+    parts = r_session.call(_MATRIX, x, named)
     if "indptr" in parts:
         from scipy.sparse import csc_matrix
 
         indices, indptr, shape = (parts[name].astype(np.int32) for name in ("indices", "indptr", "shape"))
         return csc_matrix((parts["data"], indices, indptr), tuple(shape))
     rows, columns = (None if parts[side] is None else parts[side].tolist() for side in ("rows", "columns"))
-    named = rows is not None or columns is not None
-    return pd.DataFrame(parts["values"], rows, columns, copy=False) if named else parts["values"]
+    values = parts["values"]
+    np.copyto(values, np.nan, where=np.isnan(values))  # R's NA is a signalling NaN, on which arithmetic warns
+    return values if rows is None and columns is None else pd.DataFrame(values, rows, columns, copy=False)
 
 
 def assay_names(x: Any) -> list[str]:
@@ -130,8 +131,7 @@ def anndata_of(x: Any, only: str | None = None) -> Any:
     names = assay_names(x)
 
     def assay(name: str) -> Any:
-        matrix = matrix_of(r_session.call(_ASSAY, x, name, names.index(name) + 1, raw=True))
-        return (matrix.to_numpy() if isinstance(matrix, pd.DataFrame) else matrix).T
+        return matrix_of(r_session.call(_ASSAY, x, name, names.index(name) + 1, raw=True), named=False).T
 
     obs, var = (frame_of(r_session.call(_ANNOTATIONS, x, side, raw=True)) for side in (True, False))
     uns = _unboxed(r_session.call(_METADATA, x) or {}) | {

@@ -28,7 +28,8 @@ def figures(result):
 
 
 def results():
-    values = with_gaps(low_rank(12, 4, rank=2), 0.04, seed=2)
+    values = low_rank(12, 4, rank=2)
+    values[[2, 7], [1, 3]] = np.nan
     frame = pd.DataFrame(values, [f"s{i}" for i in range(12)], list("abcd"))
     days = {"time": pd.date_range("2020-01-01", periods=12)}
     cube = xr.DataArray(values.reshape(12, 2, 2), days, ("time", "y", "x"), attrs={"units": "K"})
