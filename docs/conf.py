@@ -17,6 +17,6 @@ default_role = "code"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # most are Any, for the many containers; the docstrings say more
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]  # several may share one entry
 napoleon_use_param = False
 napoleon_use_rtype = False

@@ -8,11 +8,24 @@ import numpy as np
 
 from pcamethods_py.blocks import Block, Blocks, Output, Step
 from pcamethods_py.blocks.memory import require_memory
+from pcamethods_py.blocks.sources import Held
 from pcamethods_py.errors import choose, whole_number
 from pcamethods_py.methods import nlpca_network as net
 from pcamethods_py.methods.base import Fit, Request
 from pcamethods_py.methods.nlpca_decoder import Decoder
 from pcamethods_py.methods.nlpca_training import Training, start
+
+
+def _steadied(data: Blocks) -> Blocks:
+    """The data rounded to a millionth of its size, in one memory order.
+
+    A long descent magnifies a change in the last bit into another minimum, and other units or another container
+    would make such a change.
+    """
+    whole = data.gathered()
+    values = np.array(whole.values, order="C")
+    gaps = None if whole.gaps is None else np.ascontiguousarray(whole.gaps)
+    return Blocks(Held(Block(values.round(6, out=values), gaps)))
 
 
 def _row_moments(block: Block) -> Output:
@@ -68,21 +81,22 @@ def fit(
     require_memory(
         8.0
         * (
-            4 * n_rows * n_vars
+            5 * n_rows * n_vars
             + 50 * (n_rows * n_pcs + n_weights)
             + 4 * n_pcs * float(units[1:-1].max()) ** 2
         ),
         f"nlpca of {n_rows:,} x {n_vars:,} values with layers of {units.tolist()} units",
         "Lower n_pcs or units_per_layer, or fit some of the rows and predict the others.",
     )
-    (variable_counts,), (counts, sums, squares) = data.walk(Step(_row_moments))
+    steady = _steadied(data)
+    (variable_counts,), (counts, sums, squares) = steady.walk(Step(_row_moments))
     largest = np.sqrt(np.max(np.abs(squares - sums**2 / counts) / np.maximum(counts - 1, 1)))
     factor = 0.1 / largest if largest > 0.01 else 0.1  # rows have no spread if there is one variable
     blank = Decoder(None, np.zeros(int(n_weights)), units, bends, float(weight_decay), float(factor))
-    training = Training(blank.scaled(data), (counts / n_vars, variable_counts / n_rows))
+    training = Training(blank.scaled(steady), (counts / n_vars, variable_counts / n_rows))
     state = start(training, blank, np.random.default_rng(request.seed))
     state, n_iter, converged = training.run(state, max_steps, threshold)
-    decoder = state.decoder.anchored(data, state.scores.T, request.n_observed)
+    decoder = state.decoder.anchored(steady, state.scores.T, request.n_observed)
     projection = decoder.project(data)  # so that predict gives the training rows their scores
-    r2_cum = 1 - decoder.squares(data, projection.scores)[:n_pcs] / (factor**2 * squares.sum())
+    r2_cum = 1 - decoder.squares(data, projection.scores)[:n_pcs] / (factor**2 * request.n_observed)
     return Fit(decoder, projection, n_iter, converged, r2_cum)

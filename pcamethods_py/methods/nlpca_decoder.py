@@ -8,8 +8,10 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, PerRow, Step
 from pcamethods_py.linalg.arrays import LowRank
 from pcamethods_py.methods import nlpca_network as net
-from pcamethods_py.methods import steps
+from pcamethods_py.methods import steps, svd
 from pcamethods_py.methods.base import Components, Projection
+from pcamethods_py.methods.gaussian import FilledThenProjected
+from pcamethods_py.methods.leading import leading_svd
 from pcamethods_py.methods.nlpca_scores import anchors_of, project_step
 
 
@@ -29,6 +31,7 @@ class Decoder(Components):
     anchors: np.ndarray | None = None  # scores of training rows, where the search for a row's scores starts
     noise: float = 0.0  # the variance of a cell about the network's output
     fill_layer: np.ndarray | None = None  # takes the last layer's place for the fills
+    rest: FilledThenProjected | None = None  # a linear model of what those fills leave of the observed cells
     scores_carry_units: ClassVar[bool] = False
 
     def network(self) -> net.Network:
@@ -62,15 +65,23 @@ class Decoder(Components):
             hidden.shape[1]
         )
         fill_layer = steps.regress(data.T, hidden, penalty)
-        return replace(self, anchors=anchors_of(scores.T), noise=noise, fill_layer=fill_layer)
+        # The tanh units level off, so the network falls short of rows beyond those that it has seen.
+        residual = steps.deflated(data, LowRank(hidden, fill_layer))
+        leading = leading_svd(residual, min(scores.shape[1], n_vars), rough=True)
+        rest = svd.components_of(leading, steps.row_squares(residual).sum())
+        return replace(self, anchors=anchors_of(scores.T), noise=noise, fill_layer=fill_layer, rest=rest)
 
     def project(self, data: Blocks) -> Projection:
-        assert self.anchors is not None
-        assert self.fill_layer is not None
+        if self.anchors is None or self.fill_layer is None:
+            raise ValueError("A network must be anchored in its training data before it can project rows.")
         network, workspace = self.network(), self.workspace(self.anchors.shape[1]) + int(self.units[-2]) ** 2
         step = Step(project_step, network, self.anchors, self.noise, workspace=workspace)
         scores, hidden = self.scaled(data).walk(step).rows
-        return Projection(scores.T, LowRank(hidden.T, self.fill_layer))
+        curved = LowRank(hidden.T, self.fill_layer)
+        if self.rest is None:
+            return Projection(scores.T, curved)
+        linear = self.rest.estimate(steps.deflated(data, curved))
+        return Projection(scores.T, LowRank(*map(np.hstack, zip(curved, linear, strict=True))))
 
     def expand(self, scores: np.ndarray) -> LowRank:
         inputs = np.zeros((1, self.units[0], len(scores)))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
@@ -52,7 +54,8 @@ def test_rs_network_reconstructs_and_predicts_here():
     assert res.loadings is None
     np.testing.assert_allclose(res.fitted()[res.was_na], res.complete_obs[res.was_na], atol=1e-9)
     assert res.r2_cum[-1] == pytest.approx(res.r2vx("complete"))
-    assert np.nanmean((res.predict(values).fitted - values) ** 2) < 1.05 * np.nanmean(res.residuals() ** 2)
+    projected = replace(res._model, scores=res.predict(values).scores.to_numpy())
+    assert check.network_loss(replace(res, _model=projected)) <= check.network_loss(res)
 
 
 @pytest.mark.r
@@ -122,10 +125,34 @@ def test_a_row_that_suits_two_places_is_filled_between_them():
     assert abs(new.complete_obs[0, 0]) < 0.3
 
 
+def test_a_row_beyond_the_training_data_is_filled_past_the_networks_reach():
+    truth = low_rank(80, 12)
+    far = 3 * truth[60:] - 2 * truth[:60].mean(axis=0)
+    new = pm.pca(truth[:60], "nlpca", 3).predict(with_gaps(far, 0.2))
+    filled, fitted = (rmse(each[new.was_na], far[new.was_na]) for each in (new.complete_obs, new.fitted))
+    assert filled < 0.8 * fitted
+
+
 def test_rarely_observed_variables_are_filled_near_the_datas_range():
     values = real_table("leduc_minimal_peptides").dropna(axis=1, how="all").dropna(how="all").to_numpy()
     filled = pm.pca(values, "nlpca", 3).complete_obs
     assert np.nanmin(values) - 2 < filled.min() <= filled.max() < np.nanmax(values) + 2
+
+
+@pytest.mark.parametrize(("factor", "order"), [(1e-8, "C"), (1e12, "C"), (1, "F")])
+def test_units_and_memory_order_do_not_matter(factor, order):
+    values = with_gaps(low_rank())
+    plain, other = (
+        pm.pca(each, "nlpca", 3, max_steps=400) for each in (values, np.array(values * factor, order=order))
+    )
+    np.testing.assert_allclose(other.r2, plain.r2, atol=1e-8)
+    np.testing.assert_allclose(other.scores, plain.scores, atol=1e-6)
+    np.testing.assert_allclose(other.complete_obs / factor, plain.complete_obs, atol=1e-6)
+
+
+def test_a_component_past_the_rank_explains_nothing():
+    res = pm.pca(np.outer(np.arange(1.0, 21), [1, -2, 3, 5]), "nlpca", 2)
+    np.testing.assert_allclose(res.r2, [1, 0], atol=1e-4)
 
 
 def test_linear_layers_give_the_linear_pca():
