@@ -1,5 +1,6 @@
 """The default imputer: several models of the rows, blended by how well they restore hidden cells."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from pcamethods_py.progress import track
 
 MOST_COLUMNS, MOST_GAPS_A_ROW = 500, 120
 # Longer data is dealt at random into groups that are fitted apart, which keeps time and memory linear.
-GROUP_ROWS, GROUP_CELLS = 12_000, 1_500_000
+GROUP_ROWS, GROUP_CELLS = 8_000, 1_500_000
 HIDDEN_SHARE, MOST_HIDDEN = 0.08, 10_000
 _UNTRIED_STAGE = 2
 _SAME_UNIT = (
@@ -26,38 +27,59 @@ class _Trial(NamedTuple):
     """What one set of hidden cells showed."""
 
     stage: int
-    errors: dict[str, np.ndarray]
-    shifts: dict[str, np.ndarray]
-    sd: np.ndarray
+    found: members.Estimates  # at those cells, and with the members' errors in place of their fills
     columns: np.ndarray
 
+    def errors(self, weights: dict[str, float]) -> np.ndarray:
+        return _blend(self.found, weights)
 
-class _Choice(NamedTuple):
-    """What the trials decide."""
-
-    stage: int  # of `members.path`
-    weights: dict[str, float]
-    widths: np.ndarray  # a factor for each column's sd
-    expected_error: float | None
+    def ratios(self, weights: dict[str, float]) -> tuple[np.ndarray, np.ndarray]:
+        return self.errors(weights) / self.found.sd(weights), self.columns
 
 
 @dataclass(frozen=True)
 class Blend:
-    """The members that can fill further rows without the training rows."""
+    """What `auto` has learnt."""
 
     center: np.ndarray
     units: np.ndarray
-    weights: np.ndarray
-    models: tuple[mixture.Mixture, ...]
+    stage: int  # of `members.path`
+    weights: dict[str, float]
+    models: dict[str, list[mixture.Mixture]]
+    ratios: np.ndarray  # the hidden cells' errors over their sd
+    columns: np.ndarray  # of those cells
 
     def fill(self, values: np.ndarray) -> np.ndarray:
         """`values` with each row's gaps estimated from that row alone."""
         filled = (values - self.center) / self.units
+        # The low-rank member needs the training rows, so its weight goes to the single t.
+        shares = self.weights | {
+            "student": self.weights.get("student", 0.0) + self.weights.get("low_rank", 0.0)
+        }
+        kept = [
+            (shares[name] / len(each), model)
+            for name, each in self.models.items()
+            if name in shares
+            for model in each
+        ]
         for part in batches(len(values), 8 * values.shape[1]):
             rows = mixture.Rows(np.nan_to_num(filled[part]), np.isnan(filled[part]))
-            fills = [mixture.expect(rows, model).moments(rows)[0] for model in self.models]
-            filled[part] = rows.filled(self.weights @ fills)
+            fills = [share * mixture.expect(rows, model).moments(rows)[0] for share, model in kept]
+            filled[part] = rows.filled(np.sum(fills, axis=0))
         return filled * self.units + self.center
+
+    def widths(self, values: np.ndarray, seed: int) -> np.ndarray:
+        """A factor for each column's sd. Small data is tried again, a few cells at a time, until enough were hidden."""
+        trials: Iterable[tuple[np.ndarray, np.ndarray]] = [(self.ratios, self.columns)]
+        if len(self.ratios) < uncertainty.ENOUGH_HIDDEN:
+            rng, standard = np.random.default_rng([seed, 2]), (values - self.center) / self.units
+            plan = members.plan(np.isnan(standard)).only(self.weights)
+            tried = (
+                _attempt(standard, plan, uncertainty.SHARE, rng, self.stage)
+                for _ in range(uncertainty.MOST_TRIALS)
+            )
+            trials = (each.ratios(self.weights) for each in tried if each)
+        return uncertainty.calibration(trials, len(self.units))
 
 
 def suits(n_columns: int, gaps_a_row: np.ndarray) -> bool:
@@ -73,26 +95,34 @@ def auto(values: np.ndarray, *, seed: int = 0) -> Fill:
     order = rng.permutation(len(values))
     groups = [np.sort(order[start::n_groups]) for start in range(n_groups)]
     plan = members.plan(gaps[groups[0]])
-    choice = _choose((values[groups[0]] - center) / units, units, plan, rng)
-    plan = plan._replace(low_rank="low_rank" in choice.weights)
+    stage, weights, expected, tested = (
+        _UNTRIED_STAGE,
+        {"student": 1.0},
+        None,
+        (np.empty(0), np.empty(0, dtype=int)),
+    )
+    if trial := _attempt((values[groups[0]] - center) / units, plan, HIDDEN_SHARE, rng):
+        stage, weights = trial.stage, _weights(trial.found)
+        expected = float(np.sqrt(np.mean((trial.errors(weights) * units[trial.columns]) ** 2)))
+        tested = trial.ratios(weights)
 
     filled, spread = values.copy(), np.empty(values.shape, dtype=np.float32)
     groups = [each for each in groups if gaps[each].any()] or groups[:1]
     for group in track(groups, "auto", len(groups)):
         part = (values[group] - center) / units
         rows = members.rows_of(part)
-        gaussian, *_, student = islice(members.path(rows), choice.stage + 2)
-        fills, shifts, sd, models = members.estimate(part, rows, gaussian, student, plan, rng)
+        gaussian, *_, student = islice(members.path(rows), stage + 2)
+        found = members.estimate(part, rows, gaussian, student, plan.only(weights), rng)
         cells, columns = (group[rows.row_of], rows.column_of), rows.column_of
-        filled[cells] = _blend(fills | shifts, choice.weights) * units[columns] + center[columns]
-        spread[cells] = sd * choice.widths[columns]
-    shown = {name: round(weight, 2) for name, weight in choice.weights.items() if abs(weight) >= 0.005}
+        filled[cells] = _blend(found, weights) * units[columns] + center[columns]
+        spread[cells] = found.sd(weights)
+    shown = {name: round(weight, 2) for name, weight in weights.items() if abs(weight) >= 0.005}
     return Fill(
         filled,
-        {"weights": shown, "expected_error": choice.expected_error},
+        {"weights": shown, "expected_error": expected},
         _factors(student.model.scatters[0]),
         spread[gaps] * np.broadcast_to(units, gaps.shape)[gaps],
-        Blend(center, units, *_portable(choice.weights, models)),
+        Blend(center, units, stage, weights, found.models, *tested),
     )
 
 
@@ -114,46 +144,35 @@ def _scaling(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return center, np.where(varies, np.clip(usual, spreads / _SAME_UNIT, spreads * _SAME_UNIT), usual)
 
 
-def _choose(values: np.ndarray, units: np.ndarray, plan: members.Plan, rng: np.random.Generator) -> _Choice:
-    """Small data is tried more than once, to have enough hidden cells."""
-    repeats = round(uncertainty.ENOUGH_HIDDEN / (2 * HIDDEN_SHARE * np.sum(~np.isnan(values))))
-    trials = [found for _ in range(min(max(repeats, 1), 3)) if (found := _attempt(values, plan, rng))]
-    if not trials:
-        return _Choice(_UNTRIED_STAGE, {"student": 1.0}, np.ones(len(units)), None)
-    stages, errors, shifts, sd, columns = zip(*trials, strict=True)
-    terms = {
-        name: np.concatenate([each[name] for each in kind]) for kind in (errors, shifts) for name in kind[0]
-    }
-    weights, tested = _weights(terms, len(errors[0]), np.concatenate(sd)), np.concatenate(columns)
-    blended = _blend(terms, weights)
-    widths = uncertainty.calibration(blended / np.concatenate(sd), tested, len(units))
-    return _Choice(
-        round(np.mean(stages)), weights, widths, float(np.sqrt(np.mean((blended * units[tested]) ** 2)))
-    )
-
-
-def _attempt(values: np.ndarray, plan: members.Plan, rng: np.random.Generator) -> _Trial | None:
+def _attempt(
+    values: np.ndarray, plan: members.Plan, share: float, rng: np.random.Generator, stage: int | None = None
+) -> _Trial | None:
+    """Fit the members without some cells, at the given stage or the best. None where no cell can be spared."""
     observed = ~np.isnan(values)
-    hidden = hide(observed, min(HIDDEN_SHARE, MOST_HIDDEN / observed.sum()), rng)
+    hidden = hide(observed, min(share, MOST_HIDDEN / observed.sum()), rng)
     if not hidden.any():
         return None
     shown, truth = np.where(hidden, np.nan, values), values[hidden]
     rows = members.rows_of(shown)
     tested, stages = hidden.take(rows.cells), members.path(rows)
     gaussian = next(stages)
-    number, student = members.best_stage(stages, lambda fills: float(np.linalg.norm(fills[tested] - truth)))
-    fills, shifts, sd, _ = members.estimate(shown, rows, gaussian, student, plan, rng)
-    errors = {name: each[tested] - truth for name, each in fills.items()}
-    shifts = {name: each[tested] for name, each in shifts.items()}
-    return _Trial(number, errors, shifts, sd[tested], rows.column_of[tested])
+    if stage is None:
+        stage, student = members.best_stage(
+            stages, lambda fills: float(np.linalg.norm(fills[tested] - truth))
+        )
+    else:
+        student = next(islice(stages, stage, None))
+    found = members.estimate(shown, rows, gaussian, student, plan, rng)
+    fills, shifts, variances = ({name: each[tested] for name, each in kind.items()} for kind in found[:3])
+    errors = {name: each - truth for name, each in fills.items()}
+    return _Trial(stage, members.Estimates(errors, shifts, variances, {}), rows.column_of[tested])
 
 
-def _weights(terms: dict[str, np.ndarray], n_members: int, sd: np.ndarray) -> dict[str, float]:
+def _weights(found: members.Estimates) -> dict[str, float]:
     """Least squares on the hidden cells: the members' weights are at least 0 and sum to 1, the shifts' are free."""
-    matrix, member = (
-        np.column_stack(list(terms.values())) / np.sqrt(sd)[:, None],
-        np.arange(len(terms)) < n_members,
-    )
+    terms = found.fills | found.shifts
+    matrix = np.column_stack(list(terms.values())) / np.sqrt(found.sd(terms))[:, None]
+    member = np.arange(len(terms)) < len(found.fills)
     sizes = np.abs(np.median(matrix[:, member], axis=1))
     matrix /= np.sqrt(np.maximum(sizes / (3 * sizes.mean() + 1e-100), 1))[
         :, None
@@ -170,22 +189,9 @@ def _weights(terms: dict[str, np.ndarray], n_members: int, sd: np.ndarray) -> di
     )
 
 
-def _blend(terms: dict[str, np.ndarray], weights: dict[str, float]) -> np.ndarray:
+def _blend(found: members.Estimates, weights: dict[str, float]) -> np.ndarray:
+    terms = found.fills | found.shifts
     return np.sum([weight * terms[name] for name, weight in weights.items()], axis=0)
-
-
-def _portable(
-    weights: dict[str, float], models: dict[str, list[mixture.Mixture]]
-) -> tuple[np.ndarray, tuple[mixture.Mixture, ...]]:
-    """Each model and its weight. The low-rank member needs the training rows, so its weight goes to the single t."""
-    shares = weights | {"student": weights.get("student", 0.0) + weights.get("low_rank", 0.0)}
-    kept = [
-        (shares[name] / len(each), model)
-        for name, each in models.items()
-        if shares.get(name)
-        for model in each
-    ]
-    return np.array([share for share, _ in kept]), tuple(model._replace(influence=None) for _, model in kept)
 
 
 def _factors(scatter: np.ndarray) -> Factors:

@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from pcamethods_py.errors import DataError
+from pcamethods_py.progress import track
+
 BATCH_CELLS = 2**20
+MOST_PAIRS = 1e11  # of a row with gaps and another row; a search through them takes about ten minutes
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Fill:
     filled: np.ndarray  # NaN where the imputer has nothing to go on
     settings: dict[str, Any] = field(default_factory=dict)
     factors: Factors | None = None  # of a probabilistic model
-    sd: np.ndarray | None = None  # of each gap, in C order
+    sd: np.ndarray | None = None  # of each gap, in C order, before calibration
     learnt: Any = None  # a model with `fill(rows)` for further rows, of arrays and numbers only
 
 
@@ -32,6 +36,18 @@ def batches(count: int, cells_each: int) -> Iterator[slice]:
     """Slices of `count` items, each small enough that its work arrays stay near the cache."""
     step = max(1, BATCH_CELLS // max(cells_each, 1))
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def searches(name: str, count: int, others: tuple[int, int]) -> Iterator[slice]:
+    """Batches of `count` rows that are each compared with all rows of a matrix of shape `others`."""
+    if count * others[0] > MOST_PAIRS:
+        raise DataError(
+            f"{name} would compare each of {count:,} observations with {others[0]:,} others, and its limit is "
+            f"{MOST_PAIRS:.0e} pairs. Use the default method, whose time is linear in the data."
+        )
+    # Enough rows at a time that preparing the others costs less than the products with them.
+    parts = list(batches(count, min(others[0], BATCH_CELLS // min(max(others[1] // 4, 32), 512))))
+    return track(parts, name, len(parts))
 
 
 def smallest(scores: np.ndarray, count: int) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Iterated local least squares (Cai, Heydari and Lin 2006). Rows are the observations."""
 
 import numbers
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from pcamethods_py.errors import whole_number
-from pcamethods_py.imputers.base import Fill, batches, smallest, trial_rows
-from pcamethods_py.imputers.regression import plausible, regress
-from pcamethods_py.progress import track
+from pcamethods_py.imputers.base import Fill, batches, searches, smallest, trial_rows
+from pcamethods_py.imputers.regression import plausible, refill, regress
 
 CANDIDATE_RATIOS = (0.3, 0.45, 0.6, 0.75, 0.9, 1.1, 1.5)
 # Neighbourhoods of every size pass through the singular case, where neighbours and cells are equally many.
@@ -25,8 +26,6 @@ def ills(
     """Regress each row with gaps on the rows within `ratio` of its mean distance to all, and repeat."""
     max_steps = whole_number("max_steps", max_steps)
     most = min(whole_number("max_neighbours", max_neighbours), len(values) - 1)
-    unit = float(np.nanmax(np.abs(values))) or 1.0
-    values = values / unit
     limits, gaps = plausible(values), np.isnan(values)
     filled = np.where(gaps, np.nanmean(values, axis=1, keepdims=True), values)
     if ratio == "auto":
@@ -34,29 +33,46 @@ def ills(
     if not isinstance(ratio, numbers.Real) or not float(ratio) > 0:
         raise ValueError(f"ratio must be 'auto' or a positive number, not {ratio!r}.")
     incomplete = np.flatnonzero(gaps.any(axis=1))
-    for _ in track(range(max_steps), "ills", max_steps):
-        donors, n_guarded = filled.copy(), 0
-        for part in batches(len(incomplete), min(len(values), 2**14)):
+
+    def neighbourhoods(within: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        donors = _Donors.of(filled)
+        for part in searches("ills", len(incomplete), filled.shape):
             rows = incomplete[part]
-            nearest, relative = _nearest(donors[rows], rows, donors, most)
-            neighbours = _within(nearest, relative, float(ratio))
-            filled[rows], guarded = regress(values[rows], donors, neighbours, limits, ridge=RIDGE)
-            n_guarded += guarded
-    return Fill(filled * unit, {"ratio": ratio, "n_iter": max_steps, "n_guarded": n_guarded})
+            yield rows, _within(*_nearest(filled[rows], rows, donors, most), within)
+
+    for _ in range(max_steps):
+        _, n_guarded = refill(values, filled, neighbourhoods(float(ratio)), limits, RIDGE)
+    return Fill(filled, {"ratio": ratio, "n_iter": max_steps, "n_guarded": n_guarded})
+
+
+class _Donors(NamedTuple):
+    """Rows, and their squared distances from their mean."""
+
+    rows: np.ndarray
+    middle: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "_Donors":
+        middle = rows.mean(axis=0)
+        return cls(
+            rows,
+            middle,
+            np.concatenate([np.square(rows[part] - middle).sum(axis=1) for part in batches(*rows.shape)]),
+        )
 
 
 def _nearest(
-    targets: np.ndarray, own: np.ndarray, donors: np.ndarray, most: int
+    targets: np.ndarray, own: np.ndarray, donors: _Donors, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each target's nearest donors, and their distances as a share of its mean distance to all."""
-    middle = donors.mean(axis=0)
-    targets, donors = targets - middle, donors - middle
-    distances = -2 * targets @ donors.T
-    distances += np.square(donors).sum(axis=1)
-    distances += np.square(targets).sum(axis=1, keepdims=True)
+    targets = targets - donors.middle
+    distances = -2 * targets @ donors.rows.T
+    distances += donors.squares
+    distances += np.vecdot(targets, targets + 2 * donors.middle)[:, None]
     np.sqrt(np.abs(distances, out=distances), out=distances)
     distances[np.arange(len(own)), own] = 0.0
-    typical = distances.sum(axis=1, keepdims=True) / (len(donors) - 1)
+    typical = distances.sum(axis=1, keepdims=True) / (len(donors.rows) - 1)
     distances[np.arange(len(own)), own] = np.inf
     nearest = smallest(distances, most)
     return nearest, np.take_along_axis(distances, nearest, axis=1) / np.where(typical > 0, typical, 1.0)
@@ -73,12 +89,12 @@ def _best_ratio(
 ) -> float:
     """The ratio that best restores cells hidden in a sample of the rows."""
     rows, hidden = trial_rows(values, rng)
-    errors = np.zeros(len(CANDIDATE_RATIOS))
+    errors, measured = np.zeros(len(CANDIDATE_RATIOS)), _Donors.of(donors)
     for part in batches(len(rows), len(values)):
         truth = values[rows[part]]
         targets = np.where(hidden[part], np.nan, truth)
         start = np.where(np.isnan(targets), np.nanmean(targets, axis=1, keepdims=True), targets)
-        nearest, relative = _nearest(start, rows[part], donors, most)
+        nearest, relative = _nearest(start, rows[part], measured, most)
         for index, ratio in enumerate(CANDIDATE_RATIOS):
             estimates, _ = regress(targets, donors, _within(nearest, relative, ratio), limits, ridge=RIDGE)
             errors[index] += np.square(estimates - truth)[hidden[part]].sum()

@@ -1,10 +1,11 @@
 """Weighted nearest neighbours (Troyanskaya et al. 2001). Rows are the observations."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pcamethods_py.errors import whole_number
-from pcamethods_py.imputers.base import Fill, batches, smallest
-from pcamethods_py.progress import track
+from pcamethods_py.imputers.base import Fill, batches, searches, smallest
 
 # Distances come from sums of squares, so below this share of the data's variance they are rounding.
 ROUNDING = 1e-13
@@ -17,27 +18,31 @@ def knn(values: np.ndarray, *, k: int = 10) -> Fill:
 
 def from_donors(targets: np.ndarray, donors: np.ndarray, *, k: int = 10) -> np.ndarray:
     """`targets` filled from `donors`. A row is never its own donor, since it lacks the value."""
-    k, middle, unit = (
-        whole_number("k", k),
-        np.nanmean(donors, axis=0),
-        np.sqrt(np.nanvar(donors, axis=0).mean()) or 1.0,
-    )
+    k, middle = whole_number("k", k), np.nanmean(donors, axis=0)
+    unit = np.sqrt(np.nanvar(donors, axis=0).mean()) or 1.0
 
     def parts(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observed = ~np.isnan(rows)
         return observed.astype(np.float32), np.where(observed, (rows - middle) / unit, 0.0)
 
-    present, centred = parts(donors)
+    @lru_cache(
+        maxsize=2
+    )  # large data is prepared anew for each batch, since its terms are three times its size
+    def terms(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        present, centred = parts(donors[start:stop])
+        return present.T, np.hstack([centred**2, present, centred]).T
+
     filled, incomplete = targets.copy(), np.flatnonzero(np.isnan(targets).any(axis=1))
-    terms = np.hstack([centred**2, present, centred])
-    del centred
-    for part in track(list(batches(len(incomplete), min(len(donors), 2**14))), "knn"):
+    for part in searches("knn", len(incomplete), donors.shape):
         rows = incomplete[part]
         observed, own = parts(targets[rows])
-        # The sum of (a - b)² over shared cells, as one product.
-        distances = np.hstack([observed, own**2, -2 * own]) @ terms.T
-        with np.errstate(invalid="ignore"):
-            distances /= observed @ present.T
+        distances, factors = np.empty((len(rows), len(donors))), np.hstack([observed, own**2, -2 * own])
+        for slab in batches(*donors.shape):
+            present, summands = terms(slab.start, slab.stop)
+            # The sum of (a - b)² over shared cells, as one product.
+            np.matmul(factors, summands, out=distances[:, slab])
+            with np.errstate(invalid="ignore"):
+                distances[:, slab] /= observed @ present
         np.fmin(distances, np.inf, out=distances)  # no shared cell: NaN becomes infinitely far
         at, columns = np.nonzero(observed == 0)
         filled[rows[at], columns] = _estimates(donors, distances, at, columns, k)

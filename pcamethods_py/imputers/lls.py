@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcamethods_py.errors import choose, whole_number
-from pcamethods_py.imputers.base import Fill, batches, smallest, trial_rows
+from pcamethods_py.imputers.base import Fill, batches, searches, smallest, trial_rows
 from pcamethods_py.imputers.correlation import CORRELATIONS, closeness
-from pcamethods_py.imputers.regression import plausible, regress
-from pcamethods_py.progress import track
+from pcamethods_py.imputers.regression import plausible, refill, regress
 
 THRESHOLD = 1e-3
 CANDIDATE_KS = (1, 2, 3, 5, 7, 10, 15, 25, 50, 100, 200, 400)
@@ -41,62 +40,60 @@ def lls(
     correlation = choose("correlation", correlation, CORRELATIONS)
     max_steps = whole_number("max_steps", max_steps)
     offset = np.nanmean(values, axis=1, keepdims=True) if center else 0.0
-    unit = float(np.nanmax(np.abs(values - offset))) or 1.0
-    unit = 2.0 ** np.frexp(unit)[1]  # a power of two, so that ties stay ties
-    values = (values - offset) / unit
+    values = values - offset if center else values
     limits = plausible(values)
     gaps = np.isnan(values)
     incomplete = np.flatnonzero(gaps.any(axis=1))
     n_complete = 0 if all_variables else len(values) - len(incomplete)
-    trial = None
+    filled, trial = np.where(gaps, np.nanmean(values, axis=0), values), None
     if k == "auto":
-        trial = _best_k(values, n_complete, correlation, limits, np.random.default_rng(seed))
+        trial = _best_k(values, filled, n_complete, correlation, limits, np.random.default_rng(seed))
         k = trial.neighbours.shape[1]
     k = min(whole_number("k", k), len(values) - 1)
     all_variables = n_complete < k
 
-    filled = _start(values)
-    targets = values[incomplete]
-    neighbours = _neighbours(targets, incomplete, values, k, correlation, all_variables)
+    neighbours = _neighbours(values, incomplete, filled, k, correlation, all_variables)
     n_iter, n_guarded, converged = 0, 0, False
     while not converged and n_iter < max_steps:
-        estimates, n_guarded = regress(targets, filled, neighbours, limits)
-        change = np.linalg.norm(estimates - filled[incomplete])
-        converged = not all_variables or bool(change <= THRESHOLD * np.linalg.norm(filled))
-        filled[incomplete] = estimates
+        size = np.linalg.norm(filled)
+        parts = ((incomplete[part], neighbours[part]) for part in batches(len(incomplete), values.shape[1]))
+        change, n_guarded = refill(values, filled, parts, limits)
+        converged = not all_variables or bool(change <= THRESHOLD * size)
         n_iter += 1
         if trial is not None and not converged:
             # Fills that feed on fills drift, so a k of our choosing gets only the rounds that help.
             before, trial = trial.error, trial.on(filled, limits)
             converged = trial.error > 0.98 * before
     settings = {"k": k, "correlation": correlation, "all_variables": all_variables, "center": bool(center)}
-    return Fill(
-        filled * unit + offset, settings | {"n_iter": n_iter, "converged": converged, "n_guarded": n_guarded}
-    )
-
-
-def _start(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(values), np.nanmean(values, axis=0), values)
+    filled += offset
+    return Fill(filled, settings | {"n_iter": n_iter, "converged": converged, "n_guarded": n_guarded})
 
 
 def _neighbours(
-    targets: np.ndarray, own: np.ndarray, values: np.ndarray, k: int, correlation: str, all_variables: bool
+    values: np.ndarray,
+    rows: np.ndarray,
+    start: np.ndarray,
+    k: int,
+    correlation: str,
+    all_variables: bool,
+    hidden: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The `k` rows of `values` closest to each target, the closest first, and never its `own`."""
+    """The `k` other rows closest to each of `rows` without its `hidden` cells, the closest first."""
     complete = ~np.isnan(values).any(axis=1)
     pool = np.argsort(complete, kind="stable") if all_variables else np.flatnonzero(complete)
-    candidates = _start(values)[pool]
-    if all_variables:
-        targets = np.where(np.isnan(targets), np.nanmean(values, axis=0), targets)
-    place = np.full(len(values), -1)
+    place, means = np.full(len(values), -1), start.mean(axis=0)
     place[pool] = np.arange(len(pool))
     # Rank correlations often tie. The earlier in the pool then wins, as in R.
     earlier = np.arange(len(pool)) * 2.0**-50 - 1
-    chosen = np.empty((len(targets), k), dtype=np.int32)
-    for part in track(list(batches(len(targets), min(4 * len(pool), 2**14))), "lls"):
-        scores = closeness(targets[part], candidates, correlation)
+    chosen = np.empty((len(rows), k), dtype=np.int32)
+    for part in searches("lls", len(rows), (len(pool), values.shape[1])):
+        targets = (start if all_variables else values)[rows[part]]
+        if hidden is not None:
+            targets = np.where(hidden[part], means if all_variables else np.nan, targets)
+        slabs = batches(len(pool), values.shape[1])
+        scores = np.hstack([closeness(targets, start[pool[slab]], correlation) for slab in slabs])
         scores *= earlier
-        itself = place[own[part]]
+        itself = place[rows[part]]
         scores[itself >= 0, itself[itself >= 0]] = np.inf
         chosen[part] = pool[smallest(scores, k)]
     return chosen
@@ -104,6 +101,7 @@ def _neighbours(
 
 def _best_k(
     values: np.ndarray,
+    donors: np.ndarray,
     n_complete: int,
     correlation: str,
     limits: tuple[float, float],
@@ -111,13 +109,13 @@ def _best_k(
 ) -> _Trial:
     """The trial of the k that best restores cells hidden in a sample of the rows."""
     rows, hidden = trial_rows(values, rng)
-    targets, donors, trials = np.where(hidden, np.nan, values[rows]), _start(values), []
+    targets, trials = np.where(hidden, np.nan, values[rows]), []
     for all_variables, ks in (
         (False, [k for k in CANDIDATE_KS if k < n_complete]),
         (True, [k for k in CANDIDATE_KS if n_complete < k < len(values)]),
     ):
         if ks:
-            neighbours = _neighbours(targets, rows, values, ks[-1], correlation, all_variables)
+            neighbours = _neighbours(values, rows, donors, ks[-1], correlation, all_variables, hidden)
             trials += [_Trial(targets, values[rows], neighbours[:, :k]).on(donors, limits) for k in ks]
     return min(
         trials, key=lambda trial: trial.error, default=_Trial(targets, targets, np.zeros((len(rows), 1), int))

@@ -1,6 +1,6 @@
 """The models that `auto` blends. Each estimates the gaps of a centred matrix of about unit size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ _FLOOR = 1e-9  # of the data's variance; keeps the scatter of data without noise
 _KINDS = {"mixtures": (0.7, 0.3), "noisy_mixtures": (1.3, 2.0)}
 _SIZES = (("noisy_mixtures", 0.5), ("mixtures", 1.0), ("noisy_mixtures", 1.0), ("mixtures", 0.4))
 _LOW_RANK = 12
-_FEW_ROWS = 20  # a column; with more, a full covariance is known well enough to need no low-rank member
+_FEW_ROWS = 100  # a column; with more, a full covariance is known well enough to need no low-rank member
 
 
 class Stage(NamedTuple):
@@ -45,14 +45,25 @@ class Plan(NamedTuple):
     rounds: int
     low_rank: bool
 
+    def only(self, weights: Container[str]) -> "Plan":
+        """Without the members that got no weight."""
+        return Plan(
+            [each for each in self.mixtures if each[0] in weights], self.rounds, "low_rank" in weights
+        )
+
 
 class Estimates(NamedTuple):
     """What the members make of the gaps."""
 
     fills: dict[str, np.ndarray]
     shifts: dict[str, np.ndarray]
-    sd: np.ndarray
+    variances: dict[str, np.ndarray]
     models: dict[str, list[Mixture]]  # behind the members that have any
+
+    def sd(self, weights: Container[str]) -> np.ndarray:
+        """From the mean variance of the single t and of the mixtures that have a weight."""
+        kept = [each for name, each in self.variances.items() if name == "student" or name in weights]
+        return np.sqrt(np.mean(kept, axis=0))
 
 
 def rows_of(values: np.ndarray) -> Rows:
@@ -106,38 +117,41 @@ def best_stage(stages: Iterator[Stage], error: Callable[[np.ndarray], float]) ->
 def plan(gaps: np.ndarray) -> Plan:
     """Mixtures as large as the rows support. Where gaps make rounds dear: fewer rounds, then fewer mixtures."""
     n_rows, n_columns = gaps.shape
-    few_rows = n_rows < _FEW_ROWS * n_columns
     # In floating-point operations a row. The allowance grows as the cost of one solve in all columns does.
     cost = 3e3 + 6 * n_columns * (n_columns + 20) + np.mean(solve_cost(gaps.sum(axis=1)))
     affordable = min(4.5e6 + 25 * n_columns**3, 3.3e7) / cost  # rounds times components
     largest = min(max(1.8 * (n_rows / n_columns) ** 0.65, 4), 64, affordable / 3, n_rows / 5)
     sizes = [(kind, max(round(share * largest), 2)) for kind, share in _SIZES if largest >= 2]
     totals = np.cumsum([size for _, size in sizes])
-    rounds = int(np.clip(affordable / totals.max(initial=1), 2, 4 if few_rows else 5))
-    return Plan(sizes[: np.searchsorted(totals * rounds, affordable, "right")], rounds, few_rows)
+    rounds = int(np.clip(affordable / totals.max(initial=1), 2, 4 if largest < 16 else 5))
+    return Plan(
+        sizes[: np.searchsorted(totals * rounds, affordable, "right")], rounds, n_rows < _FEW_ROWS * n_columns
+    )
 
 
 def estimate(
     values: np.ndarray, rows: Rows, gaussian: Stage, student: Stage, plan: Plan, rng: np.random.Generator
 ) -> Estimates:
-    """Fit the planned members. The variance of a gap is the mean of the t's and the mixtures'."""
-    kinds: dict[str, list[np.ndarray]] = {}
-    whole, variances = student.model, [student.belief.moments(rows)[1]]
-    models = {"gaussian": [gaussian.model], "student": [whole]}
+    """Fit the planned members."""
+    whole, moments = student.model, {"student": [student.belief.moments(rows)]}
+    models = {
+        "gaussian": [gaussian.model._replace(influence=None)],
+        "student": [whole._replace(influence=None)],
+    }
     for kind, size in plan.mixtures:
         refit = partial(mixture.refit_parts, whole=whole, prior=_KINDS[kind][0], noise=_KINDS[kind][1])
         start = mixture.split(rows, whole, student.belief, size, rng)
         model, belief = mixture.improve(rows, start, refit, plan.rounds)
-        fills, variance = belief.moments(rows)
         models.setdefault(kind, []).append(model._replace(influence=None))
-        kinds.setdefault(kind, []).append(fills)
-        variances.append(variance)
-    members = {"gaussian": gaussian.fills, "student": student.fills}
-    members |= {kind: np.mean(each, axis=0) for kind, each in kinds.items()}
+        moments.setdefault(kind, []).append(belief.moments(rows))
+    fills, variances = {"gaussian": gaussian.fills}, {}
+    for name, each in moments.items():
+        fills[name], variances[name] = np.mean(each, axis=0)
     if plan.low_rank:
-        members["low_rank"] = _low_rank(values.T).T.take(rows.cells)
-    shifts = corrections(rows, whole, student.fills, np.sqrt(variances[0]))
-    return Estimates(members, shifts, np.sqrt(np.mean(variances, axis=0)), models)
+        fills["low_rank"] = _low_rank(values.T).T.take(rows.cells)
+    return Estimates(
+        fills, corrections(rows, whole, student.fills, np.sqrt(variances["student"])), variances, models
+    )
 
 
 def _low_rank(values: np.ndarray) -> np.ndarray:

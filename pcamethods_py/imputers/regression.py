@@ -1,5 +1,7 @@
 """Many small least-squares fits at once: each row with gaps on its own neighbours."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from pcamethods_py.imputers.base import batches
@@ -30,9 +32,9 @@ def regress(
     A neighbour of -1 stands for none.
     """
     filled, n_guarded = np.empty_like(targets), 0
-    padded = np.vstack([donors, np.zeros(donors.shape[1])])
     for part in batches(len(targets), 8 * neighbours.shape[1] * targets.shape[1]):
-        own, design = targets[part], padded[neighbours[part]]
+        own, design = targets[part], donors[neighbours[part]]
+        design[neighbours[part] < 0] = 0
         estimates = _predict(own, design, ridge)
         wild = np.isnan(own) & ~((estimates >= limits[0]) & (estimates <= limits[1]))
         if (redo := wild.any(axis=1)).any():
@@ -40,6 +42,24 @@ def regress(
             n_guarded += int(wild.sum())
         filled[part] = np.where(np.isnan(own), estimates, own)
     return filled, n_guarded
+
+
+def refill(
+    values: np.ndarray,
+    filled: np.ndarray,
+    parts: Iterable[tuple[np.ndarray, np.ndarray]],
+    limits: tuple[float, float],
+    ridge: float = 0.0,
+) -> tuple[float, int]:
+    """One round over rows and their neighbours, written to `filled` at its end. Returns the change and the count."""
+    found, change, n_guarded = [], 0.0, 0
+    for rows, neighbours in parts:
+        estimates, guarded = regress(values[rows], filled, neighbours, limits, ridge=ridge)
+        change, n_guarded = change + np.square(estimates - filled[rows]).sum(), n_guarded + guarded
+        found.append(estimates[np.isnan(values[rows])])
+    if found:
+        filled[np.isnan(values)] = np.concatenate(found)
+    return float(np.sqrt(change)), n_guarded
 
 
 def _predict(targets: np.ndarray, design: np.ndarray, ridge: float) -> np.ndarray:

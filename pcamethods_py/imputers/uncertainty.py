@@ -1,6 +1,6 @@
 """How far off a fill may be: a model gives the pattern, and hidden cells set the size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from pcamethods_py.imputers.base import Factors, batches
 DEGREES_OF_FREEDOM = 5.0
 LEVEL, NORMAL_QUANTILE = 0.9, 1.6448536269514722
 ENOUGH_HIDDEN = 2000  # cells that fix the coverage to within about a point
+SHARE, MOST_TRIALS = 0.03, 16  # hidden in one trial: few, so that the trial is like the real fit
 _PRIOR_CELLS = 20  # a column's own errors count against this many ordinary ones
 
 
@@ -38,9 +39,16 @@ def model_sd(values: np.ndarray, factors: Factors) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def calibration(ratios: np.ndarray, columns: np.ndarray, n_columns: int) -> np.ndarray:
-    """A factor for each column's sd that makes 90% intervals hold, from hidden cells' errors over their sd."""
-    sizes = np.abs(ratios)
+def calibration(trials: Iterable[tuple[np.ndarray, np.ndarray]], n_columns: int) -> np.ndarray:
+    """A factor for each column's sd that makes 90% intervals hold.
+
+    A trial gives its hidden cells' errors over their sd, and their columns. Only as many are taken as needed.
+    """
+    sizes, columns = np.empty(0), np.empty(0, dtype=int)
+    for ratios, places in trials:
+        sizes, columns = np.append(sizes, np.abs(ratios)), np.append(columns, places)
+        if len(sizes) >= ENOUGH_HIDDEN:
+            break
     if len(sizes) < 10 or not (typical := np.quantile(sizes, LEVEL)) > 0:
         return np.ones(n_columns)
     capped = np.minimum(sizes, 2 * typical)

@@ -72,9 +72,7 @@ class ImputeRes:
     )
     _factors: Factors | None = None
     _sd: np.ndarray | None = None
-    _learnt: Any = (
-        None  # a PCA `Model`, whose error bars cost another fit and wait until asked for; or auto's `Blend`
-    )
+    _learnt: Any = None  # a PCA's `Model` or auto's `Blend`
 
     @cached_property
     def complete_obs(self) -> Any:
@@ -207,16 +205,16 @@ class ImputeRes:
     def _gaps(self) -> np.ndarray:
         if isinstance(self._fills, LowRank):
             raise DataError(
-                "sd, draw and fill_new need the data in memory, but it was streamed. Impute a part of it as a NumPy array."
+                "sd, draw and fill_new need the data in memory, but it was streamed. Impute a part as a NumPy array."
             )
         return np.isnan(assemble.in_memory(self._table.values))
 
     @cached_property
     def _gap_sd(self) -> np.ndarray:
-        """Of the region's gaps, on the scale that was modelled."""
-        sd = self._sd
-        if sd is None:
-            sd = trial.calibrated_sd(self._region.take(assemble.in_memory(self._table.values)), self._learnt)
+        """Of the region's gaps, on the modelled scale. It may cost further fits, so it waits to be asked for."""
+        with threads.borrowed():
+            values = self._region.take(assemble.in_memory(self._table.values))
+            sd = trial.calibrated_sd(values, self._learnt, self._sd, self.seed)
         varies = np.broadcast_to(~constant(self._survey), self._gaps.shape)
         return sd * self._region.cut(varies)[self._region.cut(self._gaps)]
 

@@ -1,6 +1,7 @@
 """A PCA model tried on hidden cells: to choose its rank, and to size its error bars."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from pcamethods_py.blocks import assemble, storage
 from pcamethods_py.errors import quiet
 from pcamethods_py.imputers import uncertainty
+from pcamethods_py.imputers.auto import Blend
 from pcamethods_py.imputers.base import Factors, hide
 from pcamethods_py.methods.gaussian import LEAST_NOISE
 from pcamethods_py.model import Model, Spec, fit_model
@@ -45,9 +47,9 @@ def sample_of(values: Any, axis: int) -> np.ndarray:
     return np.concatenate([storage.to_host(storage.read(values, *span)) for span in spans], axis, dtype=float)
 
 
-def attempt(values: np.ndarray, spec: Spec, repeat: int = 0) -> Trial | None:
+def attempt(values: np.ndarray, spec: Spec, share: float = _HIDDEN_SHARE, repeat: int = 0) -> Trial | None:
     """Hide cells and fit the rest; None where the data is too small to spare any."""
-    share = min(max(_HIDDEN_SHARE, 20 / values.size), 0.25)
+    share = min(max(share, 20 / values.size), 0.25)
     hidden = hide(~np.isnan(values), share, np.random.default_rng([spec.seed, repeat]))
     shown = np.where(hidden, np.nan, values)
     if not hidden.any() or not (np.fmax.reduce(shown) > np.fmin.reduce(shown)).any():
@@ -91,16 +93,21 @@ def _model_sd(values: np.ndarray, model: Model) -> np.ndarray:
     )
 
 
-def calibrated_sd(values: np.ndarray, model: Model) -> np.ndarray:
-    """The standard deviation of each gap of `values`, which `model` was fitted to, in C order."""
-    sample, ratios, columns = sample_of(values, 0), [np.empty(0)], [np.empty(0, dtype=int)]
-    for repeat in range(10):
-        if (trial := attempt(sample, model.spec, repeat)) is not None:
-            ratios.append(
-                trial.errors / _model_sd(trial.shown, trial.model)[trial.hidden[np.isnan(trial.shown)]]
-            )
-            columns.append(np.nonzero(trial.hidden)[1])
-        if sum(map(len, ratios)) >= uncertainty.ENOUGH_HIDDEN:
-            break
-    factor = uncertainty.calibration(np.concatenate(ratios), np.concatenate(columns), values.shape[1])
-    return _model_sd(values, model) * np.broadcast_to(factor, values.shape)[np.isnan(values)]
+def calibrated_sd(values: np.ndarray, learnt: Model | Blend, sd: np.ndarray | None, seed: int) -> np.ndarray:
+    """The standard deviation of each gap of `values`, in C order. `sd` is a blend's own, before calibration."""
+    if isinstance(learnt, Model):
+        sd, widths = (
+            _model_sd(values, learnt),
+            uncertainty.calibration(_trials(values, learnt.spec), values.shape[1]),
+        )
+    else:
+        widths = learnt.widths(values, seed)
+    return sd * np.broadcast_to(widths, values.shape)[np.isnan(values)]
+
+
+def _trials(values: np.ndarray, spec: Spec) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    sample = sample_of(values, 0)
+    for repeat in range(uncertainty.MOST_TRIALS):
+        if trial := attempt(sample, spec, uncertainty.SHARE, repeat):
+            sd = _model_sd(trial.shown, trial.model)[trial.hidden[np.isnan(trial.shown)]]
+            yield trial.errors / sd, np.nonzero(trial.hidden)[1]

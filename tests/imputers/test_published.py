@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn.impute import KNNImputer
 
 import pcamethods_py as pm
+from pcamethods_py.imputers import base
 from tests.support import low_rank, rmse, with_gaps
 
 
@@ -85,10 +86,10 @@ def test_lls_stays_near_the_range_of_sparse_data_and_counts_what_it_redid(k):
 
 
 def test_lls_copes_with_neighbours_that_repeat():
-    base = low_rank(12, 5)
-    data = np.column_stack([base[:, 0] + base[:, 1], *[base] * 3])
+    few = low_rank(12, 5)
+    data = np.column_stack([few[:, 0] + few[:, 1], *[few] * 3])
     data[3, 0] = np.nan
-    assert filled(data, "lls", k=15)[3, 0] == pytest.approx(base[3, 0] + base[3, 1])
+    assert filled(data, "lls", k=15)[3, 0] == pytest.approx(few[3, 0] + few[3, 1])
 
 
 def test_lls_chooses_a_k_away_from_the_spike():
@@ -106,6 +107,17 @@ def test_memory_is_linear_in_many_variables(method):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 150e6  # all distances at once would take 400 MB
+
+
+@pytest.mark.parametrize("method", ["knn", "lls", "ills"])
+def test_small_batches_give_the_same_fills_and_hopeless_searches_are_refused(method, monkeypatch):
+    data = with_gaps(low_rank(150, 8, noise=0.5))
+    expected = filled(data, method)
+    monkeypatch.setattr(base, "BATCH_CELLS", 256)
+    np.testing.assert_allclose(filled(data, method), expected, atol=1e-7)
+    monkeypatch.setattr(base, "MOST_PAIRS", 100)
+    with pytest.raises(pm.DataError, match="Use the default method"):
+        pm.impute(data, method)
 
 
 def test_ills_is_the_regression_on_the_rows_within_the_ratio():
