@@ -20,6 +20,7 @@ from benchmarks.harness import hidden_error, hide, print_row, real_table
 from pcamethods_py import r_session
 
 OURS = ("auto", "bpca", "vbpca", "ppca", "svd_impute", "nipals", "lls", "ills", "knn", "svr", "mean")
+_BPCA = "function(x) pcaMethods::pca(x, 'bpca', nPcs = ncol(x) - 1, verbose = FALSE)@completeObs"
 _IMPUTE_KNN = """function(x) {
     capture.output(found <- suppressWarnings(impute::impute.knn(x, rowmax = 1, colmax = 1, maxp = nrow(x))))
     found$data }"""
@@ -45,7 +46,7 @@ def ours(method: str, data: np.ndarray, **options: object) -> np.ndarray:
 
 
 def r_bpca(data: np.ndarray) -> np.ndarray:
-    return pm.r.pca(data.T, "bpca", min(data.shape) - 1).complete_obs.T
+    return r_session.call(_BPCA, data.T).T
 
 
 def r_knn(data: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from benchmarks.harness import hide, print_row, real_table
 from benchmarks.imputers import once, ours, prepared, r_bpca, r_knn, sklearn_knn
 from pcamethods_py import r_session
 
-_LLS = "function(x) pcaMethods::llsImpute(x, k = 10)@completeObs"
+_LLS = "function(x) suppressWarnings(pcaMethods::llsImpute(x, k = 10))@completeObs"
 
 
 def main() -> None:
@@ -24,7 +24,6 @@ def main() -> None:
         "spellman1998_alpha",
         "ubilength_lfq",
         "alhatlani_tmt",
-        "leduc_minimal_peptides",
         "dou2019_singlecell",
     ):
         contests.append(

@@ -16,7 +16,7 @@ from pcamethods_py.progress import track
 MOST_COLUMNS, MOST_GAPS_A_ROW = 500, 120
 # Longer data is dealt at random into groups that are fitted apart, which keeps time and memory linear.
 GROUP_ROWS, GROUP_CELLS = 8_000, 1_500_000
-HIDDEN_SHARE, MOST_HIDDEN = 0.08, 10_000
+HIDDEN_SHARE, MOST_HIDDEN = 0.1, 10_000
 _UNTRIED_STAGE = 2
 _SAME_UNIT = (
     8.0  # columns whose spreads differ from the median by less than this factor keep their proportions

@@ -24,8 +24,19 @@ def corrections(rows: Rows, model: Mixture, fills: np.ndarray, sd: np.ndarray) -
     return {
         "neighbours": by_neighbours(rows, centred, model.scatters[0]),
         "outliers": expect(tamed, model._replace(influence=None)).fills[:, 0] - fills,
+        "similar_columns": expect(
+            rows, model._replace(scatters=_kernel(model.scatters[0])[None], influence=None)
+        ).fills[:, 0]
+        - fills,
         "other_gaps": absent.take(rows.cells) * sd,
     }
+
+
+def _kernel(scatter: np.ndarray) -> np.ndarray:
+    """A covariance that falls with the distance between columns, for kriging along them, as along a time course."""
+    squares = np.maximum(scatter.diagonal() + scatter.diagonal()[:, None] - 2 * scatter, 0)
+    # The constant leaves each row its own level.
+    return np.exp(-squares / (3 * np.median(squares) or 1.0)) + 100 + 1e-6 * np.eye(len(scatter))
 
 
 def by_neighbours(rows: Rows, centred: np.ndarray, scatter: np.ndarray) -> np.ndarray:
