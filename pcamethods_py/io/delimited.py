@@ -95,7 +95,7 @@ class TextGrid(Grid):
                     index_col=False,
                     converters=dict.fromkeys(text, str),
                     decimal="." if notation.decimal == self.separator else notation.decimal,
-                    na_values=list(notation.gaps),
+                    na_values=dict.fromkeys(set(range(width)) - set(text), notation.gaps),
                     keep_default_na=False,
                     skipinitialspace=True,
                     skip_blank_lines=False,

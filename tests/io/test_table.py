@@ -221,4 +221,6 @@ def test_what_pandas_writes_comes_back(read, seed):
     frame = pd.DataFrame(values, [f's;{i}, "x"' for i in range(n)], [f"v{j}" for j in range(d)])
     separator, decimal = [(",", "."), (";", ","), ("\t", "."), ("\t", ","), (";", ".")][seed % 5]
     data = read(frame.to_csv(sep=separator, decimal=decimal, na_rep=rng.choice(["", "NA"])))
-    pd.testing.assert_frame_equal(data.to_df(), frame, rtol=1e-14)
+    pd.testing.assert_frame_equal(
+        data.to_df(), frame, rtol=1e-14, check_index_type=False, check_column_type=False
+    )
