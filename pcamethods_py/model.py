@@ -115,8 +115,11 @@ class Model:
             data = self.scaling.apply(Blocks.of(values, _positions(live), columns), self.used)
             return self._restore(self.components.project(data), live)
 
-    def orthogonalized(self, values: Any) -> "Model":
-        """The same fit of the training `values`, as sorted components with orthonormal loadings."""
+    def orthogonalized(self, values: Any = None) -> "Model":
+        """The same fit as sorted components with orthonormal loadings.
+
+        Without the training `values`, only the last cumulative R² is known, and the others are NaN.
+        """
         if self.components.loadings is None:
             raise ValueError(f"{self.spec.method} is not linear, so it has no loadings to make orthonormal.")
         live = ~np.isnan(self.scores[:, 0])
@@ -125,9 +128,11 @@ class Model:
         if np.allclose(np.abs(components.mixing), np.eye(scores.shape[1]), rtol=0, atol=1e-8):
             return self
         factors = components.expand(scores @ components.mixing)
-        with threads.borrowed():
+        r2_cum = np.append(np.full(scores.shape[1] - 1, np.nan), self.r2_cum[-1])
+        if values is not None:
             data = self.scaling.apply(Blocks.of(values, _positions(live), _positions(self.used)), self.used)
-            r2_cum = np.maximum(steps.explained_squares(data, factors) / steps.row_squares(data).sum(), 0)
+            with threads.borrowed():
+                r2_cum = np.maximum(steps.explained_squares(data, factors) / steps.row_squares(data).sum(), 0)
         signs = positive_signs(factors.right)
         scores = spread(factors.left * signs * self.scaling.unit, live, np.nan)
         return replace(self, components=components, signs=signs, scores=scores, r2_cum=r2_cum)

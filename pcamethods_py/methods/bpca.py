@@ -5,6 +5,7 @@ from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy.linalg import qr
 
 from pcamethods_py.blocks import Block, Blocks, Output, Step
 from pcamethods_py.linalg import packed
@@ -91,8 +92,10 @@ def _step(n_rows: int, cost_in_gaps: float, state: _State) -> Step:
     loadings, noise, *_ = state.belief
     n_pcs, n_vars = loadings.shape
     if cost_in_gaps < (2 + 100 / n_rows) * n_vars * n_pcs**2 + solve_cost(n_pcs):
-        projector = state.inverse @ loadings
-        return Step(_in_gaps, projector, np.eye(loadings.shape[1]) - loadings.T @ projector, noise)
+        # By QR, since with little noise the product with the inverse would not stay positive definite.
+        root = np.linalg.cholesky(state.belief.penalty())
+        explained = qr(np.hstack([loadings, root]).T, mode="economic", check_finite=False)[0][:n_vars]
+        return Step(_in_gaps, state.inverse @ loadings, np.eye(n_vars) - explained @ explained.T, noise)
     penalty = packed.pack(state.belief.penalty())
     return Step(_in_components, loadings, penalty, noise, workspace=len(penalty))
 
@@ -100,7 +103,7 @@ def _step(n_rows: int, cost_in_gaps: float, state: _State) -> Step:
 def _update(n_rows: int, observed_squares: float, state: _State, output: Output) -> _State:
     old, n_vars = state.belief, state.belief.loadings.shape[1]
     cross, squares = output.sums[0] / n_rows, (observed_squares + output.sums[1]) / n_rows
-    second = (old.noise * np.eye(len(cross)) + cross @ old.loadings.T) @ state.inverse
+    second = old.noise * state.inverse + cross @ (state.inverse @ old.loadings).T
     inverse = np.linalg.inv(second + np.diag(state.relevance / n_rows))
     loadings = inverse.T @ cross
     vague = 2 * _VAGUE / n_rows

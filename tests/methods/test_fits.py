@@ -164,3 +164,13 @@ def test_both_forms_of_bpca_give_the_same_numbers(monkeypatch):
         monkeypatch.setattr("pcamethods_py.methods.bpca._cost_in_gaps", lambda *_, cost=cost: cost)
         fills.append(pm.pca(values, "bpca", 6).complete_obs)
     np.testing.assert_allclose(*fills, atol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["bpca", "vbpca", "ppca"])
+@pytest.mark.parametrize("rank", [1, 3])
+@pytest.mark.filterwarnings("ignore::pcamethods_py.errors.ConvergenceWarning")
+def test_exact_data_in_wildly_different_units_stays_finite(method, rank):
+    for seed in range(4):
+        units = 10.0 ** np.random.default_rng(seed).uniform(-6, 6, (150, 1))
+        values = with_gaps(low_rank(150, 40, rank, noise=0, seed=seed) * units)
+        assert np.isfinite(pm.pca(values, method, 39, max_steps=30).complete_obs).all()
