@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import os
 import shutil
 from collections.abc import Mapping
 from types import ModuleType
@@ -19,6 +20,7 @@ _INSTALL = (
 @functools.cache
 def robjects() -> ModuleType:
     """rpy2's high-level interface, with R started and pcaMethods loaded."""
+    library_path = os.environ.get("LD_LIBRARY_PATH")
     try:
         module = importlib.import_module("rpy2.robjects")
         module.r("suppressMessages(loadNamespace('pcaMethods'))")
@@ -27,6 +29,11 @@ def robjects() -> ModuleType:
         raise ImportError(
             f"The bridge to R could not start ({str(error).strip()}).{found} {_INSTALL}"
         ) from error
+    finally:
+        # rpy2 sets it for R, and Python subprocesses would then load the system's libpython instead of their own.
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if library_path is not None:
+            os.environ["LD_LIBRARY_PATH"] = library_path
     return module
 
 

@@ -30,7 +30,7 @@ def principal_axes(table: Table, spec: Spec) -> Axes:
     """Fit `table` without keeping or copying its numbers."""
     model = fit_table(table, spec)
     if model.loadings is not None and model.spec.method not in _ORTHONORMAL:
-        model = model.orthogonalized(table.values)
+        model = model.orthogonalized()
     scores = model.scores[~np.isnan(model.scores[:, 0])]
     if spec.center is False:  # as scikit-learn's TruncatedSVD has them: about the means, all the same
         found = survey(Blocks.of(table.values))
