@@ -7,7 +7,7 @@ change to a method or to the annotations.
 import argparse
 import math
 import os
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +72,19 @@ def show_by_rate(name: str, result: evaluation.Comparison) -> None:
         show(f"{name}: {measure}", table.reindex(overall.index).dropna(how="all"))
 
 
+def show_differences(name: str, result: evaluation.Comparison) -> None:
+    """Each method beside no imputation and beside bpca on the same hidden cells, with the standard error."""
+    columns = {}
+    for measure, other in product(MEASURES[1:], ("none", "bpca")):
+        values = result.table.pivot(index=["rate", "repeat"], columns="method", values=measure)
+        if other in values:
+            by_repeat = values.sub(values[other], axis=0).groupby("repeat").mean()
+            columns[f"{measure} minus {other}'s"] = by_repeat.apply(
+                lambda d: f"{d.mean():+.3f} ± {d.sem():.3f}"
+            )
+    show(f"{name}: paired differences", pd.DataFrame(columns))
+
+
 def show_times(name: str, result: evaluation.Comparison) -> None:
     """The imputations beside everything that follows them."""
     times = result.table.groupby("method", sort=False)[["cpu_seconds", "scoring_cpu_seconds"]].sum()
@@ -108,6 +121,7 @@ def main(given: argparse.Namespace) -> None:
     for name in given.runs:
         results[name] = result = run(name, data, terms, given)
         show_by_rate(name, result)
+        show_differences(name, result)
         show_times(name, result)
         if given.figures:
             result.plot().savefig(
