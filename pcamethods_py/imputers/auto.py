@@ -158,7 +158,7 @@ def _attempt(
     gaussian = next(stages)
     if stage is None:
         stage, student = members.best_stage(
-            stages, lambda fills: float(np.linalg.norm(fills[tested] - truth))
+            rows, stages, lambda fills: float(np.linalg.norm(fills[tested] - truth))
         )
     else:
         student = next(islice(stages, stage, None))

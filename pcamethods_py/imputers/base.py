@@ -66,11 +66,10 @@ def hide(observed: np.ndarray, share: float, rng: np.random.Generator) -> np.nda
     return hidden
 
 
-def trial_rows(
-    values: np.ndarray, rng: np.random.Generator, most: int = 300
-) -> tuple[np.ndarray, np.ndarray]:
+def trial_rows(values: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Rows to try settings on, and a twentieth of their observed cells, at least one, to hide in them."""
     observed = ~np.isnan(values)
+    most = min(max(20_000 // values.shape[1], 40), 300)
     eligible = np.flatnonzero(observed.sum(axis=1) > 1)
     rows = np.resize(rng.permutation(eligible), min(most, 10 * len(eligible)))
     order = (

@@ -110,9 +110,12 @@ def _best_k(
     """The trial of the k that best restores cells hidden in a sample of the rows."""
     rows, hidden = trial_rows(values, rng)
     targets, trials = np.where(hidden, np.nan, values[rows]), []
+    # Error spikes, and the solves are slow, where neighbours and observed cells are about equally many.
+    usual = np.sum(~np.isnan(targets)) / max(len(rows), 1)
+    candidates = [k for k in CANDIDATE_KS if k == 1 or not 0.75 * usual < k < 1.3 * usual]
     for all_variables, ks in (
-        (False, [k for k in CANDIDATE_KS if k < n_complete]),
-        (True, [k for k in CANDIDATE_KS if n_complete < k < len(values)]),
+        (False, [k for k in candidates if k < n_complete]),
+        (True, [k for k in candidates if n_complete < k < len(values)]),
     ):
         if ks:
             neighbours = _neighbours(values, rows, donors, ks[-1], correlation, all_variables, hidden)

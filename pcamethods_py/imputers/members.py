@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ _FLOOR = 1e-9  # of the data's variance; keeps the scatter of data without noise
 _KINDS = {"mixtures": (0.7, 0.3), "noisy_mixtures": (1.3, 2.0)}
 _SIZES = (("noisy_mixtures", 0.5), ("mixtures", 1.0), ("noisy_mixtures", 1.0), ("mixtures", 0.4))
 _LOW_RANK = 12
-_FEW_ROWS = 100  # a column; with more, a full covariance is known well enough to need no low-rank member
+# Rows a column. With more, a full covariance is well known: it needs little shrinking, and no low-rank member.
+_FEW_ROWS = 100
 
 
 class Stage(NamedTuple):
@@ -102,11 +104,15 @@ def path(rows: Rows) -> Iterator[Stage]:
         yield stage
 
 
-def best_stage(stages: Iterator[Stage], error: Callable[[np.ndarray], float]) -> tuple[int, Stage]:
-    """The stage of least error and its number, looking one stage past the last clear gain."""
-    best = (0, next(stages))
+def best_stage(
+    rows: Rows, stages: Iterator[Stage], error: Callable[[np.ndarray], float]
+) -> tuple[int, Stage]:
+    """The stage of least error and its number, looking a little past the last clear gain."""
+    # With many rows the early stages tie with the later, which have converged further and suit the mixtures better.
+    first = 0 if len(rows.gaps) < _FEW_ROWS * rows.gaps.shape[1] else 4
+    best = (first, next(islice(stages, first, None)))
     least, patience = error(best[1].fills), 2
-    for number, stage in enumerate(stages, 1):
+    for number, stage in enumerate(stages, first + 1):
         if (found := error(stage.fills)) < 0.998 * least:
             best, least, patience = (number, stage), found, 2
         elif (patience := patience - 1) == 0 or found > 1.02 * least:

@@ -63,21 +63,26 @@ def refill(
 
 
 def _predict(targets: np.ndarray, design: np.ndarray, ridge: float) -> np.ndarray:
-    """Minimum-norm least squares, solved in the neighbours or in the cells, whichever are fewer."""
+    """Minimum-norm least squares, solved in the neighbours or in the observed cells, whichever are fewer."""
     observed = ~np.isnan(targets)
-    known = np.where(observed, targets, 0.0)[:, :, None]
-    if design.shape[1] < design.shape[2]:
-        seen = design * observed[:, None, :]
-        weights, doubtful = _solve(seen @ design.mT, seen @ known, ridge)
-        estimates = design.mT @ weights
-    else:
-        gram = design.mT @ design
-        dual, doubtful = _solve(gram * (observed[:, :, None] & observed[:, None, :]), known, ridge)
-        estimates = gram @ dual
+    known, seen = np.where(observed, targets, 0.0)[:, :, None], design * observed[:, None, :]
+    weights, doubtful = np.empty((*design.shape[:2], 1)), np.empty(len(targets), dtype=bool)
+    in_cells = observed.sum(axis=1) <= design.shape[1]
+    if not in_cells.all():
+        rows = ~in_cells if in_cells.any() else slice(None)
+        own = seen[rows]
+        weights[rows], doubtful[rows] = _solve(own @ own.mT, own @ known[rows], ridge)
+    if in_cells.any():
+        rows = slice(None) if in_cells.all() else in_cells
+        own, right = seen[rows], known[rows]
+        if 2 * (most := observed[rows].sum(axis=1).max()) < targets.shape[1]:
+            cells = np.argsort(~observed[rows], axis=1, kind="stable")[:, None, :most]
+            own, right = np.take_along_axis(own, cells, axis=2), np.take_along_axis(right, cells.mT, axis=1)
+        dual, doubtful[rows] = _solve(own.mT @ own, right, ridge)
+        weights[rows] = own @ dual
     if not ridge and doubtful.any():
-        inverse = np.linalg.pinv((design[doubtful] * observed[doubtful, None, :]).mT, rtol=SINGULAR)
-        estimates[doubtful] = design[doubtful].mT @ (inverse @ known[doubtful])
-    return estimates[:, :, 0]
+        weights[doubtful] = np.linalg.pinv(seen[doubtful].mT, rtol=SINGULAR) @ known[doubtful]
+    return (design.mT @ weights)[:, :, 0]
 
 
 def _solve(gram: np.ndarray, right: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:

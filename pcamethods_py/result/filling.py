@@ -16,7 +16,7 @@ from pcamethods_py.progress import track
 from pcamethods_py.result import trial
 
 PCA_OPTIONS: dict[str, Any] = {"n_pcs": "auto", "scale": "none", "center": True}
-_MOST_BPCA = 1000  # the shorter side up to which bpca takes all components but one
+_MOST_BPCA = 300  # the shorter side up to which bpca takes all components but one
 _CHOSEN = ("k", "ratio", "n_pcs")
 
 
