@@ -73,7 +73,7 @@ class Blend:
         trials: Iterable[tuple[np.ndarray, np.ndarray]] = [(self.ratios, self.columns)]
         if len(self.ratios) < uncertainty.ENOUGH_HIDDEN:
             rng, standard = np.random.default_rng([seed, 2]), (values - self.center) / self.units
-            plan = members.plan(np.isnan(standard)).only(self.weights)
+            plan = members.plan(np.isnan(standard)).sketch().only(self.weights)
             tried = (
                 _attempt(standard, plan, uncertainty.SHARE, rng, self.stage)
                 for _ in range(uncertainty.MOST_TRIALS)
@@ -101,7 +101,7 @@ def auto(values: np.ndarray, *, seed: int = 0) -> Fill:
         None,
         (np.empty(0), np.empty(0, dtype=int)),
     )
-    if trial := _attempt((values[groups[0]] - center) / units, plan, HIDDEN_SHARE, rng):
+    if trial := _attempt((values[groups[0]] - center) / units, plan.sketch(), HIDDEN_SHARE, rng):
         stage, weights = trial.stage, _weights(trial.found)
         expected = float(np.sqrt(np.mean((trial.errors(weights) * units[trial.columns]) ** 2)))
         tested = trial.ratios(weights)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +21,8 @@ from pcamethods_py.preprocess import learn_scaling, survey
 _GAUSSIAN = 1e6  # degrees of freedom
 _FLOOR = 1e-9  # of the data's variance; keeps the scatter of data without noise regular
 # Two kinds of mixture, as the prior rows and the extra noise of `mixture.refit_parts`.
-_KINDS = {"mixtures": (0.7, 0.3), "noisy_mixtures": (1.3, 2.0)}
-_SIZES = (("noisy_mixtures", 0.5), ("mixtures", 1.0), ("noisy_mixtures", 1.0), ("mixtures", 0.4))
+_KINDS = {"noisy_mixtures": (1.3, 2.0), "mixtures": (0.7, 0.3)}
+_SIZES = (0.5, 1.0, 1.0, 0.4, 0.75, 0.7)  # shares of the largest; the kinds take turns
 _LOW_RANK = 12
 # Rows a column. With more, a full covariance is well known: it needs little shrinking, and no low-rank member.
 _FEW_ROWS = 100
@@ -46,6 +46,10 @@ class Plan(NamedTuple):
     mixtures: list[tuple[str, int]]  # kinds and sizes
     rounds: int
     low_rank: bool
+
+    def sketch(self) -> "Plan":
+        """With one mixture of each kind, which is enough to weigh them."""
+        return self._replace(mixtures=self.mixtures[: len(_KINDS)])
 
     def only(self, weights: Container[str]) -> "Plan":
         """Without the members that got no weight."""
@@ -125,9 +129,11 @@ def plan(gaps: np.ndarray) -> Plan:
     n_rows, n_columns = gaps.shape
     # In floating-point operations a row. The allowance grows as the cost of one solve in all columns does.
     cost = 3e3 + 6 * n_columns * (n_columns + 20) + np.mean(solve_cost(gaps.sum(axis=1)))
-    affordable = min(6e6 + 25 * n_columns**3, 3.3e7) / cost  # rounds times components
-    largest = min(max(1.8 * (n_rows / n_columns) ** 0.65, 4), 64, affordable / 3, n_rows / 5)
-    sizes = [(kind, max(round(share * largest), 2)) for kind, share in _SIZES if largest >= 2]
+    affordable = min(9e6 + 37 * n_columns**3, 4.5e7) / cost  # rounds times components
+    largest = min(max(1.8 * (n_rows / n_columns) ** 0.65, 4), 64, affordable / 4.5, n_rows / 5)
+    sizes = [
+        (kind, max(round(share * largest), 2)) for kind, share in zip(cycle(_KINDS), _SIZES) if largest >= 2
+    ]
     totals = np.cumsum([size for _, size in sizes])
     rounds = int(np.clip(affordable / totals.max(initial=1), 2, 4 if largest < 16 else 5))
     return Plan(
