@@ -129,7 +129,7 @@ def plan(gaps: np.ndarray) -> Plan:
     n_rows, n_columns = gaps.shape
     # In floating-point operations a row. The allowance grows as the cost of one solve in all columns does.
     cost = 3e3 + 6 * n_columns * (n_columns + 20) + np.mean(solve_cost(gaps.sum(axis=1)))
-    affordable = min(9e6 + 37 * n_columns**3, 4.5e7) / cost  # rounds times components
+    affordable = min(9e6 + 25 * n_columns**3, 4.5e7) / cost  # rounds times components
     largest = min(max(1.8 * (n_rows / n_columns) ** 0.65, 4), 64, affordable / 4.5, n_rows / 5)
     sizes = [
         (kind, max(round(share * largest), 2)) for kind, share in zip(cycle(_KINDS), _SIZES) if largest >= 2
