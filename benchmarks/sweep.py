@@ -66,7 +66,7 @@ def by_data(values: np.ndarray) -> Calls:
 
 
 def by_interface(values: np.ndarray, folder: Path) -> Calls:
-    """The default fit of five components, and the default imputer's cheapest rival, from each side."""
+    """The default fit of five components, from each side."""
     frame = pd.DataFrame(values).add_prefix("v").rename(index="s{}".format)
     frame.to_csv(folder / "data.csv")
     holders = {
@@ -77,17 +77,9 @@ def by_interface(values: np.ndarray, folder: Path) -> Calls:
     }
 
     def command() -> None:
-        words = ["pcamethods", "pca", str(folder / "data.csv"), "-o", str(folder / "out"), "--n-pcs", "5"]
-        with (
-            mock.patch("sys.argv", words),
-            mock.patch("sys.stdout", io.StringIO()),
-            mock.patch("sys.stderr", io.StringIO()),
-        ):
-            try:
-                cli.main()
-            except SystemExit as stop:
-                if stop.code:
-                    raise
+        with mock.patch("sys.stdout", io.StringIO()), mock.patch("sys.stderr", io.StringIO()) as errors:
+            if cli.main(["pca", str(folder / "data.csv"), "-o", str(folder / "out"), "--n-pcs", "5"]):
+                raise RuntimeError(errors.getvalue())
 
     calls: Calls = {
         f"pca of {name}": lambda data=data: pm.pca(data, n_pcs=5).complete_obs
@@ -96,7 +88,8 @@ def by_interface(values: np.ndarray, folder: Path) -> Calls:
     return calls | {
         "pp.pca": partial(pm.pp.pca, holders["AnnData"], 5),
         "estimators.PCA": partial(pm.estimators.PCA(5).fit_transform, values),
-        "read CSV": partial(pm.read, folder / "data.csv"),
+        "read CSV": partial(pm.read, folder / "data.csv", quiet=True),
+        "bare pandas.read_csv": partial(pd.read_csv, folder / "data.csv", index_col=0),
         "pcamethods pca": command,
     }
 

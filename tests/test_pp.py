@@ -255,7 +255,8 @@ def test_impute_writes_a_layer_and_a_mask(store, tmp_path):
     assert type(back.layers["imputed"]) is type(back.layers["imputed_mask"]) is type(adata.X)
     expected = pm.impute(GAPPY.astype(np.float32), "knn", k=3).complete_obs
     np.testing.assert_array_equal(back.to_df("imputed"), expected, strict=True)
-    np.testing.assert_array_equal(back.to_df("imputed_mask"), np.isnan(GAPPY), strict=True)
+    mask = scipy.sparse.csr_array(back.layers["imputed_mask"]).toarray()
+    np.testing.assert_array_equal(mask, np.isnan(GAPPY), strict=True)
     np.testing.assert_array_equal(back.to_df().isna(), np.isnan(GAPPY))
     assert back.uns["imputed"]["params"]["method"] == "knn"
 

@@ -55,7 +55,7 @@ def to_host(array: Any) -> Any:
         return array
     from array_api_compat import is_cupy_array
 
-    return array.get() if is_cupy_array(array) else np.from_dlpack(array)
+    return array.get() if is_cupy_array(array) else np.array(np.from_dlpack(array))
 
 
 def dense(piece: Any) -> Any:
@@ -71,6 +71,8 @@ def read(values: Any, rows: slice = slice(None), columns: slice = slice(None)) -
     """A dense piece of `values`. It may be a view: never write to it."""
     if is_dask(values):
         return values[rows, columns].map_blocks(dense, meta=np.empty((0, 0), values.dtype)).compute()
+    if is_sparse(values) and values.format not in ("csr", "csc"):
+        values = values.tocsr()
     piece = dense(values[rows, columns])
     mapping = _mapping(values)
     if mapping is not None:
@@ -119,4 +121,6 @@ def recode(values: Any, markers: tuple[float, ...]) -> Any:
     """`values` with each of `markers` read as a gap."""
     if is_dask(values):
         return values.map_blocks(_recode, markers, meta=np.empty((0, 0), float_dtype(values.dtype)))
-    return _recode(values, markers) if is_dense(values) or is_foreign(values) else Recoded(values, markers)
+    if is_dense(values) or is_foreign(values):
+        return _recode(values, markers)
+    return Recoded(values, markers)

@@ -9,7 +9,7 @@ __all__ = ["helix", "metabolite_data", "metabolite_data_complete"]
 
 def _read(name: str) -> pd.DataFrame:
     with (files(__name__) / f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file, index_col=0, float_precision="round_trip")
+        return pd.read_csv(file, index_col=0)
 
 
 def metabolite_data() -> pd.DataFrame:

@@ -55,7 +55,7 @@ def encode(value: Any, kinds: Mapping[str, Kind], name: str) -> Encoded:
             )
         arrays[place] = value
         # The order in memory decides the last bit of sums, and so whether a loaded result is identical.
-        order = "F" if isinstance(value, np.ndarray) and np.isfortran(value) else "C"
+        order = "F" if isinstance(value, np.ndarray) and value.flags.fnc else "C"
         return {"type": "array", "name": place, "dtype": value.dtype.str, "order": order}
 
     return Encoded(json.dumps(node(value, name), allow_nan=False), arrays)

@@ -81,7 +81,7 @@ def test_sparse_data_gives_the_dense_result(method, shape):
 
 @pytest.mark.parametrize("method", ["svd", "vbpca"])
 def test_sparse_data_is_never_dense_as_a_whole(method):
-    stored = scipy.sparse.random_array((40_000, 300), density=0.01, format="csr", rng=0)
+    stored = scipy.sparse.csr_array(np.random.default_rng(0).poisson(0.01, (40_000, 300)), dtype=float)
     stored.data[: 50 * (method != "svd")] = np.nan
     tracemalloc.start()
     pm.pca(stored, method, **({} if method == "svd" else {"threshold": 1}))
