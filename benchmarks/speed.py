@@ -33,6 +33,7 @@ class Case(NamedTuple):
     data: tuple[int, int] | str
     n_pcs: int
     missing: float
+    noise: float = 0.5
 
 
 CASES = [
@@ -43,8 +44,10 @@ CASES = [
     Case("bpca", "metabolites", 5, 0.05),
     Case("nipals", (100, 3000), 10, 0.2),
     Case("ppca", (100, 3000), 10, 0.2),
+    Case("ppca", (100, 3000), 10, 0.2, noise=0.1),
     Case("ppca", (2695, 26), 8, 0.1),
     Case("ppca", (5000, 1000), 20, 0.3),
+    Case("ppca", (5000, 1000), 20, 0.3, noise=0.1),
     Case("vbpca", (100, 3000), 10, 0.2),
     Case("vbpca", (2695, 26), 8, 0.1),
     Case("svd_impute", (100, 3000), 10, 0.2),
@@ -66,7 +69,7 @@ def truth_of(case: Case) -> np.ndarray:
         return real_table("spellman1998_alpha").dropna(axis=1).to_numpy().T[:3000]
     if case.data == "metabolites":
         return pm.datasets.metabolite_data_complete().to_numpy()
-    return low_rank(*case.data, rank=min(case.n_pcs, min(case.data) // 3))
+    return low_rank(*case.data, rank=min(case.n_pcs, min(case.data) // 3), noise=case.noise)
 
 
 def peers_python(folder: Path) -> Path:
@@ -127,6 +130,7 @@ def with_gaps(options: argparse.Namespace) -> None:
                 errors.append(hidden_error(peer[1], gappy, truth))
         real = f"{case.data} " if isinstance(case.data, str) else ""
         label = f"{real}{truth.shape[0]} x {truth.shape[1]}, k {case.n_pcs}, {case.missing:.0%}"
+        label += "" if case.noise == 0.5 else f", noise {case.noise}"
         print_row(
             [
                 case.method,

@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 import tracemalloc
 
 import anndata
@@ -104,26 +101,15 @@ def test_every_linear_method_serves_scanpy(method, tmp_path):
     )
 
 
-GRAPH = """
-import sys, numpy, scanpy
-for path in sys.argv[1:]:
-    adata = scanpy.read_h5ad(path)
-    scanpy.pp.neighbors(adata, n_neighbors=5)
-    scanpy.tl.umap(adata, maxiter=3)
-    assert numpy.isfinite(adata.obsm["X_umap"]).all()
-    cells, neighbours = adata.obsp["distances"].nonzero()
-    assert (cells % 2 == neighbours % 2).all()
-"""
-
-
-def test_neighbours_and_umap_follow_every_linear_method(tmp_path):
+def test_neighbours_and_umap_follow_every_linear_method():
     batches = low_rank(30, 60) + 10 * (np.arange(30) % 2)[:, None]
     for method in LINEAR:
-        adata = cells(batches if method == "svd" else with_gaps(batches, 0.04))
-        fitted(adata, 4, method=method).write_h5ad(tmp_path / f"{method}.h5ad")
-    # In a process of its own, where numba can be switched off: compiling UMAP takes half a minute.
-    command = [sys.executable, "-c", GRAPH, *tmp_path.iterdir()]
-    subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
+        adata = fitted(cells(batches if method == "svd" else with_gaps(batches, 0.04)), 4, method=method)
+        sc.pp.neighbors(adata, n_neighbors=5)
+        sc.tl.umap(adata, maxiter=3)
+        assert np.isfinite(adata.obsm["X_umap"]).all()
+        cell, neighbour = adata.obsp["distances"].nonzero()
+        assert (cell % 2 == neighbour % 2).all()
 
 
 def test_surplus_components_stay_finite_and_orthonormal():

@@ -3,12 +3,13 @@
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 
 from pcamethods_py.blocks import storage, threads
-from pcamethods_py.blocks.step import Block, Merge, Output, Step, combine
+from pcamethods_py.blocks.step import Block, Merge, Output, Step, View, combine
 
 CACHE_CELLS = 2**17  # a block this small stays in the processor's cache
 BLOCK_CELLS = 2**22  # the most in a block, unless that is fewer than a few rows
@@ -71,17 +72,14 @@ class Held:
     @functools.cached_property
     def T(self) -> "Held":
         """The same cells, with columns as rows."""
-        return Held(self.whole.T)
+        return Held(View(self.whole, attrgetter("T")))
 
     def blocks(self, rows: slice) -> list[tuple[slice, Block]]:
         """The one block of `rows`."""
-        key, whole = (rows.start, rows.stop), self.whole
-        block = self._kept.get(key) or Block(
-            whole.values[rows], None if whole.gaps is None else whole.gaps[rows]
-        )
-        if whole.values.size <= KEPT_CELLS:
-            self._kept[key] = block
-        return [(rows, block)]
+        whole = self.whole
+        if whole.values.size > KEPT_CELLS:
+            return [(rows, Block(whole.values[rows], None if whole.gaps is None else whole.gaps[rows]))]
+        return [(rows, self._kept.setdefault((rows.start, rows.stop), View(whole, itemgetter(rows))))]
 
     def run(self, steps: Sequence[Step], merge: Merge) -> Output:
         """Apply `steps` to every block."""

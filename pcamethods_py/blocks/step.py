@@ -50,6 +50,22 @@ class Block:
         return self.derived(_missing)
 
 
+class View(Block):
+    """Part of a block, or its transpose, that shares the block's masks."""
+
+    def __init__(self, whole: Block, pick: Callable[[Any], Any]) -> None:
+        super().__init__(pick(whole.values), None if whole.gaps is None else pick(whole.gaps))
+        self.whole, self.pick = whole, pick
+
+    @property
+    def observed(self) -> Any:
+        return self.pick(self.whole.observed)
+
+    @property
+    def missing(self) -> Any:
+        return self.pick(self.whole.missing)
+
+
 def _transposed(block: Block) -> Block:
     return Block(block.values.T, None if block.gaps is None else block.gaps.T)
 

@@ -37,7 +37,8 @@ def _refill_and_score(block: Block, scores: Array, loadings: Array, projector: A
 class _Em:
     """The accelerated rounds. A proposal that raises the objective is dropped for the plain round before it."""
 
-    def __init__(self, svd: LowRank, n_observed: int, strength: float) -> None:
+    def __init__(self, svd: LowRank, n_observed: int, slowness: np.ndarray, strength: float) -> None:
+        self.slowness = slowness
         (n_rows, self.n_pcs), n_vars = svd.left.shape, len(svd.right)
         self.n_rows, self.n_cells, self.n_observed = n_rows, n_rows * n_vars, n_observed
         # Each row's posterior covariance shrinks the loadings; the penalty counts more rows than there are.
@@ -88,8 +89,23 @@ class _Em:
         self.objective, self.plain = objective, image
         # Where EM crawls, its own step says little of the way left; the accelerator's jump says more.
         proposal = self.anderson.propose(image, residual)
-        change = np.linalg.norm(residual) + np.linalg.norm(proposal - image)
+        change = np.linalg.norm(residual * self.slowness) + np.linalg.norm(proposal - image)
         return self._state(proposal, change / np.sqrt(self.n_cells))
+
+
+def _count_observed(block: Block) -> Output:
+    xp, mask = block.xp, block.observed
+    return Output((xp.ones_like(mask[:, 0]) @ mask,), (mask @ xp.ones_like(mask[0, :]),))
+
+
+def _slowness(data: Blocks, n_pcs: int) -> np.ndarray:
+    """For each entry of the point, how much longer its way is than a round's step.
+
+    A row or a column with few observed cells moves by little a round, being mostly fitted to its own fills.
+    """
+    (by_column,), (by_row,) = data.walk(Step(_count_observed))
+    sides = (len(by_column) / by_row, len(by_row) / by_column)
+    return np.concatenate([*(np.tile(side**2 / np.median(side) ** 2, n_pcs) for side in sides), [1.0]])
 
 
 def _principal_axes(data: Blocks, state: _State, centered: bool) -> tuple[Regressed, Projection]:
@@ -110,13 +126,14 @@ def _principal_axes(data: Blocks, state: _State, centered: bool) -> tuple[Regres
 def fit(data: Blocks, request: Request, *, max_steps: int = 1000, threshold: float = 1e-5) -> Fit:
     """EM until a round moves the reconstruction by `threshold` of the data's size, in root mean square."""
     svd, observed = leading_svd(data, request.n_pcs, rough=True), Range(data)
+    slowness = _slowness(data, request.n_pcs)
 
     def ended(em: _Em, may_run_away: bool, state: _State) -> bool:
         due, fill = may_run_away and em.rounds % _CHECK_EVERY == 0, LowRank(state.scores.T, state.loadings.T)
         return state.change < threshold or (due and observed.overshoot(fill) > 1.5 * _ALLOWED_OVERSHOOT)
 
     def attempt(strength: float) -> Fit:
-        em = _Em(svd, request.n_observed, strength)
+        em = _Em(svd, request.n_observed, slowness, strength)
         settled = partial(ended, em, not strength)
         state, n_iter, _ = run_em("ppca", data, em.start, em.step, em.update, settled, max_steps)
         return Fit(*_principal_axes(data, state, request.centered), n_iter, bool(state.change < threshold))
