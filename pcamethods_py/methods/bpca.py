@@ -18,7 +18,6 @@ from pcamethods_py.methods.leading import leading_svd
 
 _VAGUE = 1e-10  # both parameters of the gamma priors
 _CHECK_EVERY = 10
-_COLLAPSED = 1e-20  # a squared length, over the noise
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ class _Belief(NamedTuple):
     loadings: np.ndarray  # components x variables
     noise: float
     covariance: np.ndarray  # of the loadings, summed over variables, over the noise
-    live: np.ndarray  # which of the requested components these are
 
     def penalty(self) -> np.ndarray:
         return self.noise * (np.eye(len(self.covariance)) + self.covariance)
@@ -88,10 +86,9 @@ def _in_gaps(block: Block, projector: np.ndarray, precision: np.ndarray, noise: 
     )
 
 
-def _step(n_rows: int, cost_in_gaps: float, state: _State) -> Step:
-    loadings, noise, *_ = state.belief
-    n_pcs, n_vars = loadings.shape
-    if cost_in_gaps < (2 + 100 / n_rows) * n_vars * n_pcs**2 + solve_cost(n_pcs):
+def _step(in_gaps: bool, state: _State) -> Step:
+    (loadings, noise, _), n_vars = state.belief, state.belief.loadings.shape[1]
+    if in_gaps:
         # By QR, since with little noise the product with the inverse would not stay positive definite.
         root = np.linalg.cholesky(state.belief.penalty())
         explained = qr(np.hstack([loadings, root]).T, mode="economic", check_finite=False)[0][:n_vars]
@@ -109,12 +106,8 @@ def _update(n_rows: int, observed_squares: float, state: _State, output: Output)
     vague = 2 * _VAGUE / n_rows
     noise = max(float(squares - np.vdot(cross, loadings) + vague) / (n_vars + vague), LEAST_NOISE)
     covariance = (inverse + inverse.T) * (n_vars / n_rows / 2)
-    belief = _Belief(loadings, noise, covariance, old.live)
-    # The relevance prior never lets a collapsed component back, and it no longer touches the others.
-    live = np.vecdot(loadings, loadings) > _COLLAPSED * noise
-    if live.any() and not live.all():
-        belief = _Belief(loadings[live], noise, covariance[live][:, live], old.live[live])
-    return _state(belief, old, belief.covariance.diagonal(), (*state.noises, noise))
+    # No component may be dropped here, however small: on wide data they grow back from 1e-10 and less.
+    return _state(_Belief(loadings, noise, covariance), old, covariance.diagonal(), (*state.noises, noise))
 
 
 def _settled(threshold: float, state: _State) -> bool:
@@ -147,21 +140,19 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 100, threshold: floa
     start = leading_svd(data, n_pcs)
     variances = column_squares(start.left) / (n_rows - 1)
     noise = max(request.n_observed / (n_rows - 1) - variances.sum(), LEAST_NOISE)
-    belief = _Belief(
-        np.ascontiguousarray((start.right * np.sqrt(variances)).T), noise, np.eye(n_pcs), np.arange(n_pcs)
-    )
+    belief = _Belief(np.ascontiguousarray((start.right * np.sqrt(variances)).T), noise, np.eye(n_pcs))
+    cost_in_components = (2 + 100 / n_rows) * data.shape[1] * n_pcs**2 + solve_cost(n_pcs)
     state, n_iter, converged = run_em(
         "bpca",
         data,
         _state(belief, belief, np.zeros(n_pcs), (noise,)),
-        partial(_step, n_rows, _cost_in_gaps(data, n_pcs)),
+        partial(_step, _cost_in_gaps(data, n_pcs) < cost_in_components),
         partial(_update, n_rows, request.n_observed),
         partial(_settled, threshold),
         max_steps,
     )
-    before, places = state.before, np.eye(n_pcs)
-    loadings = state.belief.loadings.T @ places[state.belief.live]
-    components = Bayesian(loadings, before.loadings.T, before.penalty(), places[before.live], before.noise)
+    before, loadings = state.before, state.belief.loadings.T
+    components = Bayesian(loadings, before.loadings.T, before.penalty(), np.eye(n_pcs), before.noise)
     remark = "Every component shrank to zero, so the gaps get the means. vbpca finds weaker structure."
     remarks = (remark,) if np.sum(loadings**2) < 1e-12 * state.belief.noise else ()
     return Fit(components, components.project(data), n_iter, converged, remarks=remarks)
