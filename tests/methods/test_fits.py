@@ -5,6 +5,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 import pcamethods_py as pm
+from benchmarks import harness
 from tests.support import low_rank, real_table, rmse, with_gaps
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*nipals shrinks")
@@ -174,3 +175,13 @@ def test_exact_data_in_wildly_different_units_stays_finite(method, rank):
         units = 10.0 ** np.random.default_rng(seed).uniform(-6, 6, (150, 1))
         values = with_gaps(low_rank(150, 40, rank, noise=0, seed=seed) * units)
         assert np.isfinite(pm.pca(values, method, 39, max_steps=30).complete_obs).all()
+
+
+def test_bpca_components_that_collapse_can_grow_back():
+    """As they do in R, whose fills of this matrix have an error of 0.775."""
+    truth = harness.low_rank(100, 3000, rank=10)
+    values = harness.hide(truth, 0.2)
+    early, late = (pm.pca(values, "bpca", 10, max_steps=n) for n in (40, 100))
+    assert np.linalg.norm(early.loadings["PC9"]) < 1e-10
+    assert np.linalg.norm(late.loadings["PC9"]) > 1
+    assert harness.hidden_error(late.complete_obs, values, truth) == pytest.approx(0.775, abs=5e-4)

@@ -125,14 +125,3 @@ def test_without_r_the_error_says_what_to_install():
     error = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
     for cure in ("ImportError", "apt-get install r-base-dev r-bioc-pcamethods", ".[r]", "rpy2==3.5.17"):
         assert cure in error
-
-
-@pytest.mark.r
-def test_bpca_components_that_collapse_and_grow_back_follow_r():
-    values = with_gaps(low_rank(60, 1500, rank=10, noise=0.5), 0.2)
-    early, late = (
-        np.linalg.norm(pm.pca(values, "bpca", 10, max_steps=n).loadings, axis=0) for n in (10, 100)
-    )
-    assert (late / early).max() > 1e8
-    result = pm.r.cross_check(values, "bpca", 10)
-    assert result.ok, result
