@@ -25,20 +25,32 @@ def extend(basis: np.ndarray, directions: np.ndarray) -> np.ndarray:
 
 
 def of_operator(
-    multiply: Callable[[np.ndarray], np.ndarray], start: np.ndarray, count: int, eps: float, max_passes: int
+    multiply: Callable[[np.ndarray], np.ndarray],
+    start: np.ndarray,
+    count: int,
+    eps: float,
+    max_passes: int,
+    give_up: bool = False,
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """As `of_matrix`, by restarted block Lanczos, and whether it converged. `eps` is the products' precision."""
+    """As `of_matrix`, by restarted block Lanczos, and whether it converged.
+
+    `eps` is the products' precision. With `give_up`, it stops as soon as its pace shows that `max_passes` won't do.
+    """
     size, width = start.shape
     basis = np.linalg.qr(start).Q
-    images = multiply(basis)
+    images, digits_left = multiply(basis), []
     for done in range(1, max_passes + 1):
         values, mixes = np.linalg.eigh(basis.T @ images)
         values, mixes = values[::-1], mixes[:, ::-1]
         vectors = basis @ mixes[:, :width]
         residuals = images @ mixes[:, :width] - vectors * values[:width]
-        unsettled = np.linalg.norm(residuals, axis=0) > 1e-11 * values[:width] + 30 * eps * values[0]
-        converged = not unsettled[:count].any()
-        if converged or done == max_passes:
+        excess = np.linalg.norm(residuals, axis=0) / (
+            1e-11 * abs(values[:width]) + 30 * eps * values[0] + 1e-300
+        )
+        unsettled, converged = excess > 1, bool(excess[:count].max() <= 1)
+        digits_left.append(np.log10(excess[:count].max() + 1e-300))
+        hopeless = done >= 5 and digits_left[-1] > (digits_left[-3] - digits_left[-1]) * (max_passes - done)
+        if converged or done == max_passes or (give_up and hopeless):
             break
         if basis.shape[1] + width > min(max(10 * width, 60), size):
             kept = mixes[:, : max(width, basis.shape[1] // 3)]

@@ -41,7 +41,12 @@ def leading_axes(
         if start is not None:
             guess[:, :count] = start + 1e-3 * guess[:, :count] / np.sqrt(size)
         values, vectors, converged = eigen.of_operator(
-            lambda basis: data.walk(Step(_gram_times, basis.T)).sums[0].T, guess, count, data.eps, affordable
+            lambda basis: data.walk(Step(_gram_times, basis.T)).sums[0].T,
+            guess,
+            count,
+            data.eps,
+            affordable,
+            give_up=count > 1 and size <= _LARGEST_GRAM,
         )
         if converged or rough:
             return values, vectors
