@@ -1,7 +1,6 @@
 """vbpca on a matrix on disk: peak memory, time a row and round beside memory, and one worker beside two."""
 
 import argparse
-import itertools
 import resource
 import tempfile
 import time
@@ -45,7 +44,7 @@ def read_slab(path: Path, block_id: tuple[int, int]) -> np.ndarray:
 
 
 def measure(data: Any) -> list[Any]:
-    """Rows, seconds, rounds, microseconds a row in the first two rounds, and the fills' error."""
+    """Rows, seconds, rounds, microseconds a row in the first round, and the fills' error."""
     stamps = []
 
     def stamped(rounds: Iterable[int], *_: Any) -> Iterator[int]:
@@ -58,11 +57,9 @@ def measure(data: Any) -> list[Any]:
         result = pm.pca(data, "vbpca", N_PCS)
     seconds, (truth, gappy) = time.perf_counter() - start, slab(0)
     # Later rounds are cheaper by the spare factors that were dropped, which depends on the rows.
-    per_row = (
-        np.mean([after - before for before, after in itertools.pairwise(stamps[:3])]) / data.shape[0] * 1e6
-    )
+    per_row = (stamps[1] - stamps[0]) / data.shape[0] * 1e6
     error = hidden_error(result.complete_obs[:SLAB], gappy, truth)
-    return [data.shape[0], seconds, result.n_iter, float(per_row), error]
+    return [data.shape[0], seconds, result.n_iter, per_row, error]
 
 
 def from_file(path: Path, n_rows: int | None) -> list[Any]:

@@ -60,7 +60,9 @@ class Scheduled:
         ]
         while len(tasks) > 1:
             tasks = [dask.delayed(combine)(tasks[group], merge) for group in spans(len(tasks), FAN_IN)]
-        return tasks[0].compute()
+        # The rows' factors travel in the graph on purpose: scattered ones would be lost with their worker.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            return tasks[0].compute()
 
 
 class _Shared:

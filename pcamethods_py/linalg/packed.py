@@ -47,6 +47,8 @@ def multiplicity(size: int) -> np.ndarray:
 
 
 def _take(array: Array, positions: np.ndarray) -> Array:
+    if isinstance(array, np.ndarray):
+        return array.take(positions, axis=0)
     xp = namespace(array)
     return xp.take(array, xp.asarray(positions, device=array.device), axis=0)
 
@@ -61,6 +63,8 @@ def pack(matrices: Array) -> Array:
 
 def unpack(packed: Array, size: int) -> Array:
     """From packed to (k, k, ...)."""
+    if isinstance(packed, np.ndarray):
+        return packed.take(_positions(size), axis=0)
     return namespace(packed).reshape(_take(packed, _positions(size).ravel()), (size, size, *packed.shape[1:]))
 
 
@@ -78,6 +82,7 @@ def outer(vectors: Array) -> Array:
     return products
 
 
+@functools.lru_cache(maxsize=256)
 def pieces(size: int, count: int) -> list[slice]:
     """Cut a batch into pieces of about equal length that suit the cache."""
     longest = max(_CACHE_CELLS // size**2, min(_LEAST_PIECE, 16 * _CACHE_CELLS // size**2), 1)

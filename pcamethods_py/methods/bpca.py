@@ -40,6 +40,7 @@ class _State(NamedTuple):
     belief: _Belief
     before: _Belief  # the last scores were inferred under this one
     relevance: np.ndarray
+    penalty: np.ndarray
     inverse: np.ndarray  # of a complete row's normal equations
     noises: tuple[float, ...]
 
@@ -49,7 +50,8 @@ def _state(belief: _Belief, before: _Belief, spread: np.ndarray, noises: tuple[f
     relevance = (2 * _VAGUE + belief.loadings.shape[1]) / (
         gram.diagonal() / belief.noise + spread + 2 * _VAGUE
     )
-    return _State(belief, before, relevance, np.linalg.inv(gram + belief.penalty()), noises)
+    penalty = belief.penalty()
+    return _State(belief, before, relevance, penalty, np.linalg.inv(gram + penalty), noises)
 
 
 def _in_components(block: Block, loadings: Array, penalty: Array, noise: float) -> Output:
@@ -64,7 +66,7 @@ def _in_components(block: Block, loadings: Array, penalty: Array, noise: float) 
     from_gaps = xp.concat(
         [packed.apply(moments @ block.missing[:, s], loadings[:, s]) for s in spans], axis=1
     )
-    gap_squares = xp.sum(from_gaps * loadings) + noise * block.derived(_count_gaps)
+    gap_squares = xp.sum(xp.vecdot(from_gaps, loadings)) + noise * block.derived(_count_gaps)
     return Output((scores @ block.values + from_gaps, gap_squares))
 
 
@@ -90,10 +92,10 @@ def _step(in_gaps: bool, state: _State) -> Step:
     (loadings, noise, _), n_vars = state.belief, state.belief.loadings.shape[1]
     if in_gaps:
         # By QR, since with little noise the product with the inverse would not stay positive definite.
-        root = np.linalg.cholesky(state.belief.penalty())
+        root = np.linalg.cholesky(state.penalty)
         explained = qr(np.hstack([loadings, root]).T, mode="economic", check_finite=False)[0][:n_vars]
         return Step(_in_gaps, state.inverse @ loadings, np.eye(n_vars) - explained @ explained.T, noise)
-    penalty = packed.pack(state.belief.penalty())
+    penalty = packed.pack(state.penalty)
     return Step(_in_components, loadings, penalty, noise, workspace=len(penalty))
 
 
