@@ -1,6 +1,7 @@
 """vbpca on a matrix on disk: peak memory, time a row and round beside memory, and one worker beside two."""
 
 import argparse
+import itertools
 import resource
 import tempfile
 import time
@@ -69,31 +70,38 @@ def from_file(path: Path, n_rows: int | None) -> list[Any]:
     return [*found, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9]
 
 
-def main(gigabytes: float, folder: str | None) -> None:
-    """Print the table."""
-    n_slabs = round(gigabytes * 1e9 / (8 * SLAB * N_VARS))
-    part = max(n_slabs // 8, 2) // 2 * 2
-    print_row(
-        ["storage", "rows", "whole fit, s", "rounds", "µs a row and round", "RMSE", "peak, GB"], header=True
+def disk(path: Path, gigabytes: float) -> None:
+    """The whole file beside an eighth of it in memory, each in a fresh process."""
+    write(path, n_slabs := round(gigabytes * 1e9 / (8 * SLAB * N_VARS)))
+    for name, n_rows in (("HDF5", None), ("memory", max(n_slabs // 16, 1) * 2 * SLAB)):
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+            print_row([name, *fresh.submit(from_file, path, n_rows).result()])
+
+
+def workers(path: Path, gigabytes: float) -> None:
+    """An eighth of that size on one worker and on two, without and with Dask's trimming of freed memory."""
+    write(path, n_slabs := max(round(gigabytes * 1e9 / (128 * SLAB * N_VARS)), 1) * 2)
+    lazy = dask.array.map_blocks(
+        read_slab, path, chunks=((SLAB,) * n_slabs, (N_VARS,)), meta=np.empty((0, 0))
     )
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        path = Path(scratch, "matrix.h5")
-        write(path, n_slabs)
-        for name, n_rows in (("HDF5", None), ("memory", part * SLAB)):
-            with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
-                print_row([name, *fresh.submit(from_file, path, n_rows).result()])
-        lazy = dask.array.map_blocks(
-            read_slab, path, chunks=((SLAB,) * part, (N_VARS,)), meta=np.empty((0, 0))
-        )
-        for n_workers in (1, 2):
-            options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-            with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster):
-                pm.pca(lazy[: 2 * SLAB, :20])  # the workers import the package
-                print_row([f"Dask, {n_workers} x 1 thread", *measure(lazy), ""])
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    for trim, n_workers in itertools.product((None, 65536), (1, 2)):
+        setting = dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": trim})
+        with setting, LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster):
+            pm.pca(lazy[: 2 * SLAB, :20])  # the workers import the package
+            print_row(
+                [f"{n_workers} x 1 thread, {'trimming' if trim else 'no trimming'}", *measure(lazy), ""]
+            )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("which", choices=["disk", "workers"])
     parser.add_argument("--gigabytes", type=float, default=8)
     parser.add_argument("--folder", help="for the scratch file")
-    main(**vars(parser.parse_args()))
+    given = parser.parse_args()
+    print_row(
+        ["storage", "rows", "whole fit, s", "rounds", "µs a row and round", "RMSE", "peak, GB"], header=True
+    )
+    with tempfile.TemporaryDirectory(dir=given.folder) as scratch:
+        {"disk": disk, "workers": workers}[given.which](Path(scratch, "matrix.h5"), given.gigabytes)

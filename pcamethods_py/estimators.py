@@ -294,6 +294,5 @@ class _Training:
 
 def _digests(rows: np.ndarray) -> Iterator[bytes]:
     for row in rows:
-        yield hashlib.sha256(
-            np.where(np.isnan(row), np.nan, row).tobytes()
-        ).digest()  # NaN has many bit patterns
+        # NaN has many bit patterns.
+        yield hashlib.sha256(np.where(np.isnan(row), np.nan, row).tobytes()).digest()

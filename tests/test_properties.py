@@ -112,7 +112,7 @@ def test_finite_input_never_gives_nan(method):
 
 
 @pytest.mark.parametrize("shape", [(20_000, 200), (40, 100_000)])
-@pytest.mark.parametrize("method", [name for name in LINEAR if name != "robust_pca"])
+@pytest.mark.parametrize("method", LINEAR)
 def test_memory_stays_within_three_matrices_and_a_constant(method, shape):
     values = low_rank(*shape) if method == "svd" else with_gaps(low_rank(*shape), 0.2)
     options = {} if method in ("svd", "nipals") else {"max_steps": 2}

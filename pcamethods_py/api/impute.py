@@ -8,7 +8,7 @@ import numpy as np
 from pcamethods_py import r_names
 from pcamethods_py.blocks import Blocks, assemble, storage, threads
 from pcamethods_py.containers import Table, unwrap
-from pcamethods_py.errors import DataError, choose, listed, warn, whole_number
+from pcamethods_py.errors import DataError, choose, warn, whole_number
 from pcamethods_py.imputers import IMPUTERS, auto
 from pcamethods_py.imputers.base import Fill
 from pcamethods_py.linalg.arrays import LowRank
@@ -115,15 +115,7 @@ def _check_region(table: Table, rows: np.ndarray, columns: np.ndarray) -> None:
         raise DataError("Every cell is missing, so there is nothing to estimate the gaps from.")
     if rows.sum() == 1 and not (rows.all() and columns.all()):
         raise DataError("Gaps cannot be estimated from one row, 1 sample with data. Transpose it?")
-    sides = {"empty samples": (table.samples, rows), "empty variables": (table.variables, columns)}
-    if table.container.empty_variables_are_expected():
-        del sides["empty variables"]
-    if empty := [
-        f"{side} ({np.sum(~kept)}): {listed(list(names[~kept]))}"
-        for side, (names, kept) in sides.items()
-        if not kept.all()
-    ]:
-        warn(f"Left out of the imputation, so that their gaps stay NaN: {'; '.join(empty)}.")
+    table.warn_left_out("imputation", ~rows, ~columns)
 
 
 def _loaded(result: ImputeRes, values: np.ndarray) -> ImputeRes:

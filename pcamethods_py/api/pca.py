@@ -8,7 +8,7 @@ import numpy as np
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.crossval.choosing import choose_n_pcs
 from pcamethods_py.crossval.q2 import q2
-from pcamethods_py.errors import choose, listed, warn
+from pcamethods_py.errors import choose
 from pcamethods_py.methods import METHODS
 from pcamethods_py.model import Model, Spec, fit_model
 from pcamethods_py.result.completion import Completion
@@ -120,17 +120,8 @@ def fit_table(table: Table, spec: Spec) -> Model:
     """Fit a table's numbers, and name in one warning the rows and variables that had to be left out."""
     model = fit_model(table.values, _settle_n_pcs(table, spec)[0], table.names)
     left_out = ~model.used if spec.variables is None else ~model.used & spec.variables
-    if table.container.empty_variables_are_expected():
-        left_out[:] = False
     kind = "empty" if spec.max_missing is None else "empty or too gappy"
-    sides = {
-        "empty samples": table.samples[np.isnan(model.scores[:, 0])],
-        f"{kind} variables": table.variables[left_out],
-    }
-    if found := [
-        f"{side} ({len(names)}): {listed(list(names))}" for side, names in sides.items() if len(names)
-    ]:
-        warn(f"Left out of the fit, so that their gaps stay NaN: {'; '.join(found)}.")
+    table.warn_left_out("fit", np.isnan(model.scores[:, 0]), left_out, kind)
     return model
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py.blocks import assemble, storage
-from pcamethods_py.errors import DataError, listed
+from pcamethods_py.errors import DataError, listed, warn
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,18 @@ class Table:
     def wrap_completed(self, values: Any) -> Any:
         """The completed data in the caller's type, labels and dtype."""
         return self.container.wrap_completed(self, values)
+
+    def warn_left_out(
+        self, work: str, samples: np.ndarray, variables: np.ndarray, kind: str = "empty"
+    ) -> None:
+        """Name in one warning the empty `samples` and the `variables` of that `kind`, both given as masks."""
+        sides = {"empty samples": self.samples[samples]}
+        if not self.container.empty_variables_are_expected():
+            sides[f"{kind} variables"] = self.variables[variables]
+        if found := [
+            f"{side} ({len(names)}): {listed(list(names))}" for side, names in sides.items() if len(names)
+        ]:
+            warn(f"Left out of the {work}, so that their gaps stay NaN: {'; '.join(found)}.")
 
     def per_variable(self, argument: str, given: Any) -> Any:
         """An argument with one value a variable: a Series is matched by name, anything else by position."""

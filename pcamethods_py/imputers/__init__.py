@@ -18,9 +18,8 @@ class Imputer(NamedTuple):
     summary: str
     borrows: bool = True  # from other rows, the observations; otherwise it is given samples as rows
     takes_logs: bool = True  # otherwise its rule is about the values as they are
-    from_donors: Callable[..., np.ndarray] | None = (
-        None  # (targets, donors, *, options): many new rows at once
-    )
+    # (targets, donors, *, options): many new rows at once
+    from_donors: Callable[..., np.ndarray] | None = None
 
     @property
     def options(self) -> dict[str, Any]:

@@ -18,9 +18,8 @@ MOST_COLUMNS, MOST_GAPS_A_ROW = 500, 120
 GROUP_ROWS, GROUP_CELLS = 8_000, 1_500_000
 HIDDEN_SHARE, MOST_HIDDEN = 0.1, 10_000
 _UNTRIED_STAGE = 2
-_SAME_UNIT = (
-    8.0  # columns whose spreads differ from the median by less than this factor keep their proportions
-)
+# Columns whose spreads differ from the median by less than this factor keep their proportions.
+_SAME_UNIT = 8.0
 
 
 class _Trial(NamedTuple):
@@ -174,9 +173,8 @@ def _weights(found: members.Estimates) -> dict[str, float]:
     matrix = np.column_stack(list(terms.values())) / np.sqrt(found.sd(terms))[:, None]
     member = np.arange(len(terms)) < len(found.fills)
     sizes = np.abs(np.median(matrix[:, member], axis=1))
-    matrix /= np.sqrt(np.maximum(sizes / (3 * sizes.mean() + 1e-100), 1))[
-        :, None
-    ]  # so that no wild cell decides
+    # So that no wild cell decides.
+    matrix /= np.sqrt(np.maximum(sizes / (3 * sizes.mean() + 1e-100), 1))[:, None]
     gram = matrix.T @ matrix
     # Normal priors, which matter where few cells are hidden: even weights, and no shifts.
     noise = gram.diagonal()[member].min() / len(matrix) + 1e-12 * gram.trace() + 1e-100

@@ -72,14 +72,12 @@ class Decoder(Components):
         return replace(self, anchors=anchors_of(scores.T), noise=noise, fill_layer=fill_layer, rest=rest)
 
     def project(self, data: Blocks) -> Projection:
-        if self.anchors is None or self.fill_layer is None:
+        if self.anchors is None or self.fill_layer is None or self.rest is None:
             raise ValueError("A network must be anchored in its training data before it can project rows.")
         network, workspace = self.network(), self.workspace(self.anchors.shape[1]) + int(self.units[-2]) ** 2
         step = Step(project_step, network, self.anchors, self.noise, workspace=workspace)
         scores, hidden = self.scaled(data).walk(step).rows
         curved = LowRank(hidden.T, self.fill_layer)
-        if self.rest is None:
-            return Projection(scores.T, curved)
         linear = self.rest.estimate(steps.deflated(data, curved))
         return Projection(scores.T, LowRank(*map(np.hstack, zip(curved, linear, strict=True))))
 

@@ -67,9 +67,8 @@ class ImputeRes:
     _options: dict[str, Any]
     settings: dict[str, Any] = field(default_factory=dict)
     """What the method was given or chose, such as ``k``, and counts of the cells that needed special care."""
-    _fills: np.ndarray | LowRank | None = (
-        None  # the region's gaps; or, of streamed data, factors for all cells
-    )
+    # The region's gaps; or, of streamed data, factors for all cells.
+    _fills: np.ndarray | LowRank | None = None
     _factors: Factors | None = None
     _sd: np.ndarray | None = None
     _learnt: Any = None  # a PCA's `Model` or auto's `Blend`
