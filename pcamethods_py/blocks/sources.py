@@ -26,9 +26,9 @@ def block_length(shape: tuple[int, int], step: Step) -> int:
     return -(-n_rows // count)
 
 
-def spans(length: int, step: int, start: int = 0) -> list[slice]:
-    """Consecutive slices that cover `start` to `length`."""
-    return [slice(first, min(first + step, length)) for first in range(start, length, step)]
+def spans(length: int, step: int) -> list[slice]:
+    """Consecutive slices that cover `length`."""
+    return [slice(first, min(first + step, length)) for first in range(0, length, step)]
 
 
 def fold(blocks: Iterable[tuple[slice, Block]], steps: Sequence[Step], merge: Merge) -> Output:
@@ -127,8 +127,8 @@ class Sliced:
         slab, first = slab.T if self.transposed else slab, span.start
         if self.rows is not None:
             first, stop = np.searchsorted(self.rows, [span.start, span.stop]).tolist()
-            slab = _take(slab, self.rows[first:stop] - span.start, axis=0)
-        return cut(slab if self.columns is None else _take(slab, self.columns, axis=1), first, length)
+            slab = storage.take(slab, self.rows[first:stop] - span.start, axis=0)
+        return cut(slab if self.columns is None else storage.take(slab, self.columns, axis=1), first, length)
 
     def run(self, steps: Sequence[Step], merge: Merge) -> Output:
         """Apply `steps` to every block."""
@@ -147,8 +147,3 @@ class Sliced:
         return _in_threads(
             self, [(slice(first, first + slab), length) for first in firsts.tolist()], steps, merge
         )
-
-
-def _take(slab: Any, positions: np.ndarray, axis: int) -> Any:
-    xp = storage.namespace_of(slab)
-    return xp.take(slab, xp.asarray(positions, device=slab.device), axis=axis)

@@ -82,6 +82,12 @@ def read(values: Any, rows: slice = slice(None), columns: slice = slice(None)) -
     return piece
 
 
+def take(values: Any, positions: np.ndarray, axis: int) -> Any:
+    """Some rows or columns of a dense array on any device."""
+    xp = namespace_of(values)
+    return xp.take(values, xp.asarray(positions, device=values.device), axis=axis)
+
+
 def float_dtype(dtype: np.dtype) -> np.dtype:
     """The dtype in which data of `dtype` can hold gaps and fills."""
     return dtype if dtype.kind == "f" else np.dtype(np.float64)

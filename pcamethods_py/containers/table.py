@@ -120,8 +120,7 @@ def chosen(subset: Any, variables: pd.Index, argument: str = "subset") -> np.nda
 def take_columns(values: Any, positions: np.ndarray) -> Any:
     """Some columns of a matrix in any storage."""
     if storage.is_foreign(values):
-        xp = storage.namespace_of(values)
-        return xp.take(values, xp.asarray(positions, device=values.device), axis=1)
+        return storage.take(values, positions, axis=1)
     if storage.is_sparse(values):
         return values.tocsc()[:, positions].asformat(values.format)
     values = assemble.snapshot(values) if storage.is_lazy(values) else values

@@ -1,14 +1,13 @@
 """The imputers that are not PCA methods. A new one is a file here and a line in `IMPUTERS`."""
 
-import inspect
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcamethods_py.imputers import auto, baselines, ills, knn, lls, svr
 from pcamethods_py.imputers.base import Fill
+from pcamethods_py.methods.base import keywords
 
 
 class Imputer(NamedTuple):
@@ -24,7 +23,7 @@ class Imputer(NamedTuple):
     @property
     def options(self) -> dict[str, Any]:
         """Its options and their defaults."""
-        return {name: default for name, default in _defaults(self.fill).items() if name != "seed"}
+        return {name: default for name, default in keywords(self.fill).items() if name != "seed"}
 
     def run(self, values: np.ndarray, seed: int, options: Mapping[str, Any]) -> Fill:
         """Fill `values`, whose rows are the observations."""
@@ -32,14 +31,9 @@ class Imputer(NamedTuple):
 
     def arguments(self, seed: int, options: Mapping[str, Any]) -> dict[str, Any]:
         """All of its keyword arguments."""
-        return {name: seed if name == "seed" else each for name, each in _defaults(self.fill).items()} | dict(
+        return {name: seed if name == "seed" else each for name, each in keywords(self.fill).items()} | dict(
             options
         )
-
-
-@cache
-def _defaults(function: Callable[..., Fill]) -> dict[str, Any]:
-    return {name: each.default for name, each in list(inspect.signature(function).parameters.items())[1:]}
 
 
 IMPUTERS = {

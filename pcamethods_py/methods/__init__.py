@@ -1,12 +1,10 @@
 """The PCA methods. A new one is a file here and a line in `METHODS`."""
 
-import inspect
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 from pcamethods_py.methods import bpca, nipals, nlpca, ppca, robust, svd, svd_impute, vbpca
-from pcamethods_py.methods.base import Fit
+from pcamethods_py.methods.base import Fit, keywords
 
 
 class Method(NamedTuple):
@@ -23,13 +21,7 @@ class Method(NamedTuple):
     @property
     def options(self) -> dict[str, Any]:
         """Its options and their defaults."""
-        return _keywords(self.fit)
-
-
-@cache
-def _keywords(function: Callable[..., Any]) -> dict[str, Any]:
-    parameters = inspect.signature(function).parameters.values()
-    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+        return keywords(self.fit)
 
 
 METHODS = {

@@ -1,8 +1,10 @@
 """What every method takes and returns, and the driver of the EM methods."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -57,6 +59,13 @@ class Fit(NamedTuple):
     r2_cum: np.ndarray | None = None  # where the method has it for free, or is not linear
     shift: np.ndarray | None = None  # of the centre, where the method estimates it anew
     remarks: tuple[str, ...] = ()  # what was special about this fit, for the user
+
+
+@cache
+def keywords(function: Callable[..., Any]) -> dict[str, Any]:
+    """A function's keyword-only parameters, which are its options, and their defaults."""
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
 
 
 def run_em(

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step
+from pcamethods_py.blocks.sources import spans
 from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import Array, LowRank, cast, column_squares, namespace, product
 
@@ -66,8 +67,7 @@ def row_squares(data: Blocks) -> np.ndarray:
 
 def column_spans(size: int, n_columns: int) -> list[slice]:
     """Runs of columns short enough that a packed matrix for each takes little memory."""
-    length = max(_WORKSPACE_CELLS // packed.packed_size(size), 64)
-    return [slice(start, min(start + length, n_columns)) for start in range(0, n_columns, length)]
+    return spans(n_columns, max(_WORKSPACE_CELLS // packed.packed_size(size), 64))
 
 
 def observed_gram(block: Block, basis: Array) -> Array:
