@@ -17,11 +17,13 @@ import pandas as pd
 
 from pcamethods_py import __version__
 from pcamethods_py.api.pca import pca
+from pcamethods_py.blocks import assemble
+from pcamethods_py.containers import Table, annotated, unwrap
+from pcamethods_py.containers.table import chosen
 from pcamethods_py.errors import DataError, DataWarning, listed, nearest
 from pcamethods_py.io.atomic import whole_file
 from pcamethods_py.io.datafile import DataFile
 from pcamethods_py.io.export import write_table
-from pcamethods_py.io.source import dense
 from pcamethods_py.result.pca import PcaRes
 
 OUTPUTS = ("scores.csv", "loadings.csv", "completed.csv", "summary.csv", "model.h5", "report.html")
@@ -89,6 +91,13 @@ def respelt(message: str, names: Mapping[str, str]) -> str:
     return re.sub(r" (?=[.,](?: |$))", "", " ".join(message.split()))
 
 
+def table_of(file: DataFile) -> Table:
+    """A file as `pcamethods_py.read` gives it, but without the import of AnnData unless it is one."""
+    if file.source.original is not None:
+        return unwrap(file.data)
+    return annotated.of_parts(file.values, file.obs, file.var, file.uns)
+
+
 @dataclass(frozen=True)
 class Analysis:
     """A file, its PCA, and how that was asked for."""
@@ -102,35 +111,30 @@ class Analysis:
     @classmethod
     def of(cls, file: DataFile, color: str | None = None, **arguments: Any) -> "Analysis":
         """Fit. `color` names an annotation of the samples: "" is none, and None the first that groups them."""
-        titles = list(file.data.obs)
+        titles = list(file.obs)
         if color and color not in titles:
             have = f"They have {listed(titles, 10)}." if titles else "They have none: add a sample_sheet=."
             raise DataError(
                 f"color={color!r} is not an annotation of the samples. {have}" + nearest(color, titles)
             )
         with collected() as said:
-            result = pca(file.data, **arguments)
-        return cls(
-            file, arguments, result, default_color(file.data.obs) if color is None else color or None, said
-        )
+            result = pca(file.data if "subset" in arguments else table_of(file), **arguments)
+        return cls(file, arguments, result, default_color(file.obs) if color is None else color or None, said)
 
     def estimate(self) -> np.ndarray:
         """The data with its gaps filled, including any variables that were not in the subset."""
-        completed = dense(self.result.complete_obs.X)
+        held = self.result._data
+        completed = assemble.complete(assemble.in_memory(held.observed()), held.fill)
         if "subset" not in self.arguments:
             return completed
-        whole = pd.DataFrame(completed, columns=self.result.complete_obs.var_names)
-        whole = whole.loc[:, ~whole.columns.duplicated(keep=False)]
-        return whole.reindex(columns=self.file.data.var_names).to_numpy()
+        whole = np.full(self.file.values.shape, np.nan)
+        whole[:, chosen(self.arguments["subset"], self.file.var.index)] = completed
+        return whole
 
     def python_call(self) -> str:
         options = self.file.options
         reading = {
-            each.name: value.name
-            if isinstance(value, Path)
-            else list(value)
-            if isinstance(value, tuple)
-            else value
+            each.name: _as_typed(value)
             for each in fields(options)
             if (value := getattr(options, each.name)) != each.default
         }
@@ -216,6 +220,10 @@ class Analysis:
         if result.loadings is None:  # those of an earlier fit would pass for this one's
             (folder / "loadings.csv").unlink(missing_ok=True)
         return body
+
+
+def _as_typed(option: Any) -> Any:
+    return option.name if isinstance(option, Path) else list(option) if isinstance(option, tuple) else option
 
 
 def default_color(annotations: pd.DataFrame) -> str | None:

@@ -11,6 +11,7 @@ from typer import Argument, Option
 import pcamethods_py as pm
 from pcamethods_py.api.impute import describe_imputer, imputer_options, list_imputers
 from pcamethods_py.cli.options import given, literal, menu, say, with_method_options, with_reading
+from pcamethods_py.containers import unwrap
 from pcamethods_py.errors import require
 from pcamethods_py.evaluation import MECHANISMS, PROTOCOLS
 from pcamethods_py.io.atomic import whole_file
@@ -54,9 +55,9 @@ def pcamethods(
     """PCA and missing-value estimation for incomplete data. Start with: pcamethods demo"""
 
 
-def _read(path: Path, reading: Options) -> DataFile:
-    file = DataFile(path, reading)
-    shape, *notes = file.describe()
+def _read(path: Path, reading: Options, logged_later: bool = False) -> DataFile:
+    file = DataFile(path, replace(reading, log2=False) if logged_later else reading)
+    shape, *notes = file.describe(logged_later)
     if "samples" in file.source.used and not reading.samples:
         notes.append("The rows were taken as the samples. If they are the variables, pass samples=columns.")
     say(shape, *(f"  {note}" for note in notes))
@@ -183,12 +184,13 @@ def impute(
     check_output(file, output)
     refuse_overwriting([reading.sample_sheet or file], [output])
     # The imputers take the logs themselves, since some, such as half_min, are about the raw values.
-    table = _read(file, replace(reading, log2=False))
+    read = _read(file, reading, logged_later=reading.log2)
+    table = replace(unwrap(read.values), samples=read.obs.index, variables=read.var.index)
     with collected() as warnings:
-        result = pm.impute(table.data, method, log=reading.log2, **given(orient=orient, seed=seed), **options)
+        result = pm.impute(table, method, log=reading.log2, **given(orient=orient, seed=seed), **options)
     _warn(warnings)
     print(result)
-    table.write(output, result.complete_obs.X)
+    read.write(output, result.complete_obs)
     say(f"Wrote {output}.")
 
 

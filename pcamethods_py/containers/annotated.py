@@ -80,6 +80,12 @@ def matrix_of(data: Any, layer: str | None) -> Table:
     return Table(values, data.obs_names, data.var_names, matrix)
 
 
+def of_parts(values: Any, obs: pd.DataFrame, var: pd.DataFrame, uns: dict[str, Any]) -> Table:
+    """What `unwrap` would give of the AnnData of these parts."""
+    values, matrix = numbers_of(values)
+    return Table(values, obs.index, var.index, Annotated(matrix, None, obs, var, {"uns": uns}))
+
+
 def unwrap(data: Any, layer: str | None, subset: Any) -> Table:
     """The matrix is X, or `layer`."""
     table = matrix_of(data, layer)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pcamethods_py.errors import DataError
 from pcamethods_py.io.cells import NUMBER_LIKE, as_text, as_texts, notation_of
-from pcamethods_py.io.grid import HEAD_CELLS, Grid, Row, first_rows
+from pcamethods_py.io.grid import HEAD_CELLS, Fills, Grid, Row, first_rows
 from pcamethods_py.io.source import Options, Source
 
 
@@ -17,46 +17,36 @@ class Block:
     """The cells of `grid` from row `start` on, without the empty rows. The `text` columns are not parsed."""
 
     def __init__(self, grid: Grid, options: Options, header: Row, start: int, text: Collection[int]) -> None:
-        self.grid, self.text = grid, set(text)
+        self.grid, text = grid, set(text)
         sample = grid.head[start:] or first_rows(islice(grid.rows(), start, None))
-        evidence = (cell for row in sample for j, cell in enumerate(row) if j not in self.text)
+        evidence = (cell for row in sample for j, cell in enumerate(row) if j not in text)
         self.notation = notation_of(
             islice(evidence, HEAD_CELLS), grid.separator, options.decimal, options.missing
         )
         width = max(map(len, [header, *sample, [""]]))
-        self.cells = grid.body(start, width, self.text, self.notation)
-        self.header = [as_text(cell) for cell in header] + [""] * (self.cells.shape[1] - len(header))
+        body = grid.body(start, width, text, self.notation)
+        self._start, (self._numbers, self._others) = start, body
+        self.header = [as_text(cell) for cell in header] + [""] * (body.width - len(header))
         self._texts: dict[int, np.ndarray] = {}
-
-        # One array for the columns that came as numbers; the few others are parsed when asked for.
-        self.parsed = np.array([dtype.kind in "fiu" for dtype in self.cells.dtypes])
+        self.parsed = ~np.isin(np.arange(body.width), list(body.others))  # the others are, when asked for
         self._places = np.cumsum(self.parsed) - 1
-        self._numbers = np.empty((len(self.cells), self.parsed.sum()), order="F")
-        for j, column in self.cells.items():  # pandas' own selection and conversion would copy twice
-            if self.parsed[j]:
-                self._numbers[:, self._places[j]] = column.to_numpy()
-        self.cells = self.cells[np.flatnonzero(~self.parsed)]
         self.kept = ~np.asarray(np.isnan(self._numbers).all(axis=1))
         blank = np.flatnonzero(~self.kept)
-        for _, column in self.cells.iloc[blank].items():
-            self.kept[blank] |= as_texts(column.to_numpy(object)) != ""
+        for column in self._others.values():
+            self.kept[blank] |= as_texts(column[blank]) != ""
         if not self.kept.any():
             raise DataError("The table has a header but no rows of data.")
 
     @property
     def rows(self) -> np.ndarray:
         """Where in the file the kept rows are."""
-        return self.cells.index.to_numpy()[self.kept]
+        return self._start + np.flatnonzero(self.kept)
 
     def leave_out(self, unwanted: np.ndarray) -> None:
         self.kept[np.flatnonzero(self.kept)[unwanted]] = False
 
     def _column(self, column: int) -> np.ndarray:
-        return (
-            self._numbers[:, self._places[column]]
-            if self.parsed[column]
-            else self.cells[column].to_numpy(object)
-        )
+        return self._numbers[:, self._places[column]] if self.parsed[column] else self._others[column]
 
     def _of_kept(self, values: np.ndarray) -> np.ndarray:
         return values if self.kept.all() else values[self.kept]
@@ -65,6 +55,11 @@ class Block:
         if column not in self._texts:
             self._texts[column] = as_texts(self._column(column))
         return self._of_kept(self._texts[column])
+
+    def ends_blank(self, columns: Sequence[int]) -> bool:
+        """Whether the last row has nothing but gaps in `columns`."""
+        last = np.flatnonzero(self.kept)[-1]
+        return all(as_text(self._column(j)[last]) in self.notation.gaps for j in columns)
 
     def raw(self, column: int) -> np.ndarray:
         """A column as it came: floats, or a mix of numbers and text."""
@@ -128,11 +123,8 @@ class Block:
         def write(path: Path, fills: np.ndarray) -> None:
             fills = fills.T if samples == "columns" else fills
             filled = ~np.isnan(fills)
-            by_row = {
-                int(rows[i]): (places[filled[i]], fills[i, filled[i]])
-                for i in np.flatnonzero(filled.any(axis=1))
-            }
-            grid.rewrite(path, by_row, notation)
+            down, across = np.nonzero(filled)
+            grid.rewrite(path, Fills(rows[down], places[across], fills[filled]), notation)
 
         if not len(rows) or not len(columns):
             raise DataError(f"This {name} file holds no measurements.")

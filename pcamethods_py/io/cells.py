@@ -17,6 +17,7 @@ NUMBER_LIKE = re.compile(
     rf"(?!\d\d?\.\d\d?\.\d\d)[-+−(]?[.,]?\d[\d.,{_SPACES}]*(?:[eE][-+]?\d+)?[-%)]?|[-+]?[iI]nf(?:inity)?"
 )
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 and 1,234 read either way
+_ENOUGH_VOTES = 1000
 _FORMULA = re.compile(r"\s*[=+@-].*\w", re.DOTALL)
 
 
@@ -88,6 +89,8 @@ def notation_of(
         return Notation(decimal, True, gaps)
     votes: Counter[str] = Counter()
     for cell in cells:
+        if max(votes["."], votes[","]) > _ENOUGH_VOTES:
+            break
         if isinstance(cell, str) and NUMBER_LIKE.fullmatch(cell):
             last = cell[max(cell.rfind("."), cell.rfind(","))]
             votes["both"] += "." in cell and "," in cell

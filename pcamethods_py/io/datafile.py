@@ -4,12 +4,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from pcamethods_py.blocks.assemble import in_memory
+from pcamethods_py.blocks.storage import float_dtype, is_sparse, recode
 from pcamethods_py.errors import DataError, choose, listed, whole_number
 from pcamethods_py.io import diann, gct, geo, h5ad, maxquant, netcdf, rfile, treeview
 from pcamethods_py.io.atomic import whole_file
@@ -18,7 +21,7 @@ from pcamethods_py.io.delimited import TextGrid
 from pcamethods_py.io.export import write_table
 from pcamethods_py.io.grid import Grid
 from pcamethods_py.io.packing import BY_SUFFIX, suffix_of
-from pcamethods_py.io.source import Options, Source, dense
+from pcamethods_py.io.source import Options, Source
 from pcamethods_py.io.table import read_labels, read_table
 from pcamethods_py.io.workbook import SheetGrid
 
@@ -37,7 +40,7 @@ _PLAIN = (".csv", ".tsv", ".txt")
 
 
 class DataFile:
-    """A file's `data` as AnnData, and what there is to say about how it was read."""
+    """A file's `values`, samples in rows, their labels `obs` and `var`, and what there is to say about the reading."""
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self.options = path, _checked(options)
@@ -46,13 +49,30 @@ class DataFile:
             _check_used(source, self.options)
             if 0 in source.values.shape:
                 raise DataError("The table has no rows or no columns.")
+            self.obs, self.var = source.obs, source.var
             self.given = _with_gaps(source.values, options.missing)
-            self.data = _as_anndata(source, self._logged() if options.log2 else self.given)
+            self.values = self._logged() if options.log2 else self.given
+        self.uns = {"read": {"format": source.format, "notes": source.notes, **source.counts}}
         if options.sample_sheet:
             self._annotate(options.sample_sheet)
 
+    @cached_property
+    def data(self) -> "AnnData":
+        """All of it as AnnData, whose import takes longer than reading and fitting most files."""
+        return self._as_anndata(self.values, self.source.original)
+
+    def _as_anndata(self, values: Any, data: "AnnData | None" = None) -> "AnnData":
+        from anndata import AnnData
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* names are not unique")  # names stay as they were typed
+            data = AnnData(obs=self.obs, var=self.var) if data is None else data
+            data.X, data.obs = values, self.obs
+        data.uns.update(self.uns)
+        return data
+
     def _logged(self) -> np.ndarray:
-        values = dense(self.given)
+        values = in_memory(self.given)
         if count := int((values <= 0).sum()):
             i, j = np.argwhere(values <= 0)[0]
             cure = (
@@ -60,27 +80,23 @@ class DataFile:
             )
             raise DataError(
                 f"Values that have no logarithm: {count:,}, first {values[i, j]:g} for sample "
-                f"{self.source.obs.index[i]!r}, variable {self.source.var.index[j]!r}. {cure}"
+                f"{self.obs.index[i]!r}, variable {self.var.index[j]!r}. {cure}"
             )
-        return np.log2(values, dtype=values.dtype if values.dtype.kind == "f" else float)
+        return np.log2(values, dtype=float_dtype(values.dtype))
 
-    def describe(self) -> list[str]:
+    def describe(self, logged_later: bool = False) -> list[str]:
         """The shape, and then every choice that was made in reading."""
-        data, values = self.data, self.data.X
-        gaps = np.isnan(values.data if hasattr(values, "toarray") else values).sum() / (
-            data.n_obs * data.n_vars
-        )
+        values, (n_obs, n_vars), logged = self.values, self.values.shape, self.options.log2 or logged_later
+        gaps = np.isnan(values.data if is_sparse(values) else values).sum() / (n_obs * n_vars)
         lines = [
-            f"{self.path.name} ({self.source.format}): {data.n_obs:,} samples x {data.n_vars:,} variables, "
-            f"{gaps:.1%} missing" + (", as log2" if self.options.log2 else "")
+            f"{self.path.name} ({self.source.format}): {n_obs:,} samples x {n_vars:,} variables, "
+            f"{gaps:.1%} missing" + (", as log2" if logged else "")
         ]
-        for side, labels in (("Samples", data.obs), ("Variables", data.var)):
+        for side, labels in (("Samples", self.obs), ("Variables", self.var)):
             about = f"; annotations: {listed(list(labels.columns), 8)}" if len(labels.columns) else ""
             first = listed([shortened(name, 36) for name in labels.index[:3]])
             lines.append(f"{side}: {first}{', ...' * (len(labels) > 3)}{about}")
-        if not self.options.log2 and _looks_raw(
-            dense(values[:: 1 + data.n_obs // 100, :: 1 + data.n_vars // 1000])
-        ):
+        if not logged and _looks_raw(in_memory(values[:: 1 + n_obs // 100, :: 1 + n_vars // 1000])):
             lines.append(
                 "The values look like raw intensities, which are usually analysed as logs: see log2=."
             )
@@ -89,15 +105,12 @@ class DataFile:
     def _annotate(self, sheet: Path) -> None:
         """Put the columns of a sample sheet first in `obs`, matched by name."""
         with _naming(sheet):
-            table, wanted = (
-                read_labels(_grid(sheet, Options(encoding=self.options.encoding))),
-                self.data.obs_names,
-            )
+            table, wanted = read_labels(_grid(sheet, Options(encoding=self.options.encoding))), self.obs.index
             keys = table.map(as_text)
             key = max(keys, key=lambda title: wanted.isin(keys[title]).sum())
             table = table.drop(columns=key).set_axis(keys[key])
             if absent := list(wanted[~wanted.isin(table.index)]):
-                turned = keys.isin(self.data.var_names).any(axis=None) and "samples" in self.source.used
+                turned = keys.isin(self.var.index).any(axis=None) and "samples" in self.source.used
                 raise DataError(
                     f"No row for {len(absent)} of the samples: {listed(absent)}. "
                     + (
@@ -109,18 +122,21 @@ class DataFile:
             table = table[table.index.isin(wanted)]
             if repeated := list(table.index[table.index.duplicated()]):
                 raise DataError(f"More than one row for {listed(repeated)}. Keep one for each sample.")
-        own = self.data.obs.drop(columns=table.columns, errors="ignore")
-        self.data.obs = pd.concat([table.reindex(wanted).set_axis(own.index), own], axis=1)
+        own = self.obs.drop(columns=table.columns, errors="ignore")
+        self.obs = pd.concat([table.reindex(wanted).set_axis(own.index), own], axis=1)
 
     def completed(self, estimate: Any) -> pd.DataFrame:
-        """The table in the file's own units, with the gaps taken from `estimate`, which is like `data.X`."""
-        fills = self._fills(estimate)
-        values = np.where(np.isnan(fills), dense(self.given), fills)
-        return pd.DataFrame(values, self.data.obs_names, self.data.var_names)
+        """The table in the file's own units, with the gaps taken from `estimate`, which is like `values`."""
+        values = self._fills(estimate)
+        np.copyto(values, in_memory(self.given), where=np.isnan(values))
+        return pd.DataFrame(values, self.obs.index, self.var.index, copy=False)
 
     def _fills(self, estimate: Any) -> np.ndarray:
-        fills = np.where(np.isnan(dense(self.given)), dense(estimate), np.nan).astype(float)
-        return np.exp2(fills) if self.options.log2 else fills
+        given = in_memory(self.given)
+        fills = np.where(np.isnan(given), in_memory(estimate), np.nan).astype(
+            float_dtype(given.dtype), copy=False
+        )
+        return np.exp2(fills, out=fills) if self.options.log2 else fills
 
     def write(self, path: Path, estimate: Any) -> None:
         """Write the completed table as the file was, or, by the ending of `path`, as CSV, TSV or h5ad."""
@@ -130,10 +146,10 @@ class DataFile:
                 self.source.write(draft, self._fills(estimate))
         elif suffix == ".h5ad":
             with whole_file(path) as draft:
-                _as_anndata(self.source, self.completed(estimate).to_numpy()).write_h5ad(draft)
+                self._as_anndata(self.completed(estimate).to_numpy()).write_h5ad(draft)
         else:
             table, turned = self.completed(estimate), self.options.samples == "columns"
-            parts = [self.data.var, table.T] if turned else [self.data.obs, table]
+            parts = [self.var, table.T] if turned else [self.obs, table]
             write_table(pd.concat(parts, axis=1), path)
 
 
@@ -228,17 +244,4 @@ def _with_gaps(values: Any, missing: tuple[str, ...]) -> Any:
     codes = [code for text in missing if (code := Notation().number(text)) is not None]
     if not codes:
         return values
-    values = dense(values)
-    typed = np.array(codes, dtype=values.dtype if values.dtype.kind == "f" else float)
-    return np.where(np.isin(values, typed), np.nan, values)
-
-
-def _as_anndata(source: Source, values: Any) -> "AnnData":
-    from anndata import AnnData
-
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* names are not unique")  # names stay as they were typed
-        data = source.original or AnnData(obs=source.obs, var=source.var)
-        data.X = values
-    data.uns["read"] = {"format": source.format, "notes": source.notes, **source.counts}
-    return data
+    return recode(in_memory(values), tuple(codes))

@@ -10,17 +10,19 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pcamethods_py.blocks.sources import CACHE_CELLS, spans
 from pcamethods_py.errors import DataError
-from pcamethods_py.io.cells import Notation, inert
-from pcamethods_py.io.grid import HEAD_ROWS, Fills, Grid, Row
-from pcamethods_py.io.packing import BY_SUFFIX, opener_of
+from pcamethods_py.io.cells import Notation, as_texts, inert, is_number_like
+from pcamethods_py.io.export import printed, quoted
+from pcamethods_py.io.grid import HEAD_ROWS, Body, Fills, Grid, Row
+from pcamethods_py.io.packing import opener_of, writer_of
 from pcamethods_py.io.source import Options
 
 _NAMES = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
@@ -79,7 +81,7 @@ class TextGrid(Grid):
                 _refuse_binary(text)
                 yield [cell.strip() for cell in cells]
 
-    def body(self, start: int, width: int, text: Collection[int], notation: Notation) -> pd.DataFrame:
+    def body(self, start: int, width: int, text: Collection[int], notation: Notation) -> Body:
         with self._open() as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # a stray word, which is reported later
             warnings.simplefilter("error", pd.errors.ParserWarning)  # cells beyond `width` would be lost
@@ -93,9 +95,11 @@ class TextGrid(Grid):
                     header=None,
                     names=range(width),
                     index_col=False,
-                    converters=dict.fromkeys(text, str),
+                    # The space keeps a name such as NA from being taken for a gap. Gaps by column would
+                    # do so too, but double the time of a wide table.
+                    converters=dict.fromkeys(text, " ".__add__),
                     decimal="." if notation.decimal == self.separator else notation.decimal,
-                    na_values=dict.fromkeys(set(range(width)) - set(text), notation.gaps),
+                    na_values=notation.gaps,
                     keep_default_na=False,
                     skipinitialspace=True,
                     skip_blank_lines=False,
@@ -106,88 +110,139 @@ class TextGrid(Grid):
                 raise DataError(
                     f"The table cannot be read ({str(error).strip()}). Check its quotes."
                 ) from error
-        if not self._even(cells, counted.separators):
+        body = _body_of(cells)
+        if self.separator == " " or not self._even(body, counted):
             self._check_rows(start, width)
-        return cells.set_axis(pd.RangeIndex(start, start + len(cells)))
+        return body
 
-    def _even(self, cells: pd.DataFrame, separators: int) -> bool:
+    def _even(self, body: Body, counted: "_Counted") -> bool:
         """Whether the count of separators shows that each row is full or blank, which spares a second reading."""
-        full = cells.shape[1] - 1
-        if separators == len(cells) * full:
+        n_rows, full = len(body.numbers), body.width - 1
+        if counted.separators == n_rows * full and not counted.quotes:
             return True
-        texts = cells.select_dtypes(exclude="number").to_numpy().ravel().tolist()
-        joined = "".join(cell for cell in texts if isinstance(cell, str))
-        unnamed = cells[cells[0].isin(["", np.nan])]
-        blank = unnamed.isin(["", np.nan]).all(axis=1).sum()
-        return "\n" not in joined and separators - joined.count(self.separator) == (len(cells) - blank) * full
+        blank, within = np.flatnonzero(np.isnan(body.numbers).all(axis=1)), 0
+        for column in body.others.values():
+            joined = "".join(cell for cell in column.tolist() if isinstance(cell, str))
+            if "\n" in joined:
+                return False
+            blank, within = blank[as_texts(column[blank]) == ""], within + joined.count(self.separator)
+        return counted.separators - within == (n_rows - len(blank)) * full
 
     def _check_rows(self, start: int, width: int) -> None:
         """Find out why the rows are not all of one length."""
-        lengths = {}
+        shapes = {}
         with self._open() as file:
-            for number, line in enumerate(file, 1):
-                if number > start:
-                    length = self._length(line, file, number, width)
-                    if length > width:
-                        raise DataError(
-                            f"Row {number} has {length} cells, and the rows above it {width}. "
-                            f"Put quotes around any cell that holds a {self.separator!r}."
-                        )
-                    if length > 1:
-                        lengths[number] = length
-        usual = max(Counter(lengths.values()).most_common(1), default=(0, 0))[0]
-        if short := [number for number, length in lengths.items() if length < usual]:
-            self.notes.append(
-                f"Rows with fewer cells than the others: {len(short)}, first row {short[0]}. "
-                "Their last cells were taken for gaps: check that none is missing in the middle."
-            )
+            for number, line in islice(enumerate(file, 1), start, None):
+                cells = self._cells(line, file, number, width)
+                if len(cells) > width:
+                    raise DataError(
+                        f"Row {number} has {len(cells)} cells, and the rows above it {width}. "
+                        f"Put quotes around any cell that holds a {self.separator!r}."
+                    )
+                if len(cells) > 1:
+                    measures = any(is_number_like(cell.strip()) for cell in cells[1:])
+                    shapes[number] = _Shape(len(cells), measures, not cells[-1].strip(), line.endswith("\n"))
+        self.notes += _judge_short_rows(shapes, self.separator)
 
-    def _length(self, line: str, rest: Iterator[str], number: int, width: int) -> int:
+    def _cells(self, line: str, rest: Iterator[str], number: int, width: int) -> list[str]:
         if '"' not in line and self.separator != " ":
-            return line.count(self.separator) + 1
+            return line.split(self.separator)
         cells, _ = next(self._records(each for part in ([line], rest) for each in part))
         if any("\n" in cell and cell.count(self.separator) >= width - 1 for cell in cells):
             raise DataError(f'A quote (") opens in row {number} and runs into the next rows. Close it.')
-        return len(cells)
+        return cells
 
     def rewrite(self, path: Path, fills: Fills, notation: Notation) -> None:
         mark = re.escape(self.separator)
         field = re.compile(rf"( *(?:{_QUOTED})?[^{mark}]*)(?:{mark}|$)")
         # Most rows hold no sign but those of negative numbers, and need no look at each cell.
         suspect = re.compile(rf"[=@+-](?<![eE][+-])(?!(?<=-)[0-9.]+(?:{mark}|$))")
-        opener = BY_SUFFIX.get(path.suffix.lower(), open)
-        with self._open(newline="") as file, opener(path, "wt", encoding=self.encoding, newline="") as out:
+        changes = self._changes(fills, notation)
+        due, changed = next(changes, (-1, {}))
+        with (
+            self._open(newline="") as file,
+            writer_of(path)(path, "wt", encoding=self.encoding, newline="") as out,
+        ):
             for number, (cells, text) in enumerate(self._records(file)):
                 line = text.removeprefix(_BOM).rstrip("\r\n")
                 plain = '"' not in line and self.separator != " "
                 written = line.split(self.separator) if plain else field.findall(line)[: len(cells)]
                 if suspect.search(line):
                     written = [
-                        each if (safe := inert(cell)) == cell else self._quoted(safe)
+                        each if (safe := inert(cell)) == cell else quoted(safe, self.separator)
                         for each, cell in zip(written, cells, strict=True)
                     ]
-                if number in fills:
-                    columns, values = fills[number]
-                    written += [""] * (columns.max() + 1 - len(written))
-                    for column, value in zip(columns.tolist(), values.tolist(), strict=True):
-                        written[column] = self._quoted(repr(value).replace(".", notation.decimal))
+                if number == due:
+                    written += [""] * (max(changed) + 1 - len(written))
+                    for column, value in changed.items():
+                        written[column] = value
+                    due, changed = next(changes, (-1, {}))
                 bom = _BOM if text.startswith(_BOM) else ""
                 out.write(bom + self.separator.join(written) + text[len(bom) + len(line) :])
 
-    def _quoted(self, text: str) -> str:
-        needed = self.separator in text or '"' in text or "\n" in text or "\r" in text
-        return '"' + text.replace('"', '""') + '"' if needed else text
+    def _changes(self, fills: Fills, notation: Notation) -> Iterator[tuple[int, dict[int, str]]]:
+        """Each row that has fills, and their texts by column."""
+        rows, starts = np.unique(fills.rows, return_index=True)
+        quote = '"' * (notation.decimal == self.separator)
+        for row, (first, last) in zip(rows.tolist(), pairwise([*starts.tolist(), None]), strict=True):
+            texts = (
+                printed(fills.values[first:last])
+                .replace(",", f"{quote}\n{quote}")
+                .replace(".", notation.decimal)
+            )
+            yield (
+                row,
+                dict(zip(fills.columns[first:last].tolist(), f"{quote}{texts}{quote}".split(), strict=True)),
+            )
+
+
+def _body_of(cells: pd.DataFrame) -> Body:
+    parsed = np.array([dtype.kind in "fiu" for dtype in cells.dtypes])
+    places = np.flatnonzero(parsed)
+    numbers = np.empty((len(cells), len(places)), order="F")
+    # Whole, pandas would copy a tall table twice; column by column, it would crawl through a wide one.
+    for span in spans(len(places), max(CACHE_CELLS // (len(cells) + 1), 1)):
+        numbers[:, span] = cells.iloc[:, places[span]].to_numpy(float)
+    return Body(numbers, {j: cells[j].to_numpy(object) for j in np.flatnonzero(~parsed).tolist()})
+
+
+class _Shape(NamedTuple):
+    length: int
+    measures: bool  # unlike a remark
+    ends_empty: bool
+    ended: bool
+
+
+def _judge_short_rows(shapes: dict[int, _Shape], separator: str) -> list[str]:
+    """A note of the rows that lack their last gaps, as some programs write them. Any other short row is refused."""
+    usual = max(Counter(each.length for each in shapes.values()).most_common(1), default=(0, 0))[0]
+    short = [number for number, each in shapes.items() if each.length < usual and each.measures]
+    keeps_last_gaps = len({each.ends_empty for each in shapes.values() if each.length == usual}) == 2
+    for number in short:
+        alone = all(shapes[other].length >= usual for other in (number - 1, number + 1) if other in shapes)
+        found = f"Row {number} has {shapes[number].length} cells, and most rows {usual}"
+        if not shapes[number].ended:
+            raise DataError(
+                f"{found}. The file ends there: get it again if it was cut short, or fill the row."
+            )
+        if separator == " " or (alone and keeps_last_gaps):
+            raise DataError(
+                f"{found}, so its values may be in the wrong columns. Write NA in each of its gaps."
+            )
+    note = "Rows with fewer cells than the others: {}, first row {}. Their last cells are gaps."
+    return [note.format(len(short), short[0])] if short else []
 
 
 class _Counted(io.TextIOBase):
     """Counts separators on their way to pandas, which pads a short row without a word."""
 
     def __init__(self, file: IO[str], separator: str) -> None:
-        self.file, self.separator, self.separators = file, separator, 0
+        self.file, self.separator, self.separators, self.quotes = file, separator, 0, False
 
     def read(self, size: int | None = -1, /) -> str:
         chunk = self.file.read(-1 if size is None else size)
         _refuse_binary(chunk)
+        self.quotes |= '"' in chunk
         # Several times faster than str.count.
         self.separators += int(
             np.count_nonzero(np.frombuffer(chunk.encode(), np.uint8) == ord(self.separator))

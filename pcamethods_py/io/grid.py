@@ -1,18 +1,16 @@
 """A sheet of cells, whatever file holds it. Rows and columns count from 0; messages add 1."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pcamethods_py.io.cells import Notation
 
 Row = list[Any]
-Fills = Mapping[int, tuple[np.ndarray, np.ndarray]]  # by row: the columns to fill, and their values
 
 HEAD_ROWS = 200
 HEAD_CELLS = 20_000
@@ -32,6 +30,25 @@ def first_rows(rows: Iterator[Row]) -> list[Row]:
     return head
 
 
+class Fills(NamedTuple):
+    """The cells to fill, row after row."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+class Body(NamedTuple):
+    """Rows of cells, by column: one array for all that came as numbers, and an array of objects for each other."""
+
+    numbers: np.ndarray
+    others: dict[int, np.ndarray]
+
+    @property
+    def width(self) -> int:
+        return self.numbers.shape[1] + len(self.others)
+
+
 class Grid(ABC):
     name: str
     used: tuple[str, ...] = ()
@@ -49,8 +66,8 @@ class Grid(ABC):
         """Each row's cells, with text stripped and "" for an empty cell."""
 
     @abstractmethod
-    def body(self, start: int, width: int, text: Collection[int], notation: Notation) -> pd.DataFrame:
-        """The rows from `start` on, labelled by position. The `text` columns stay as they were typed."""
+    def body(self, start: int, width: int, text: Collection[int], notation: Notation) -> Body:
+        """The rows from `start` on. The `text` columns stay as they were typed."""
 
     @abstractmethod
     def rewrite(self, path: Path, fills: Fills, notation: Notation) -> None:
@@ -67,12 +84,15 @@ class MemoryGrid(Grid):
     def rows(self) -> Iterator[Row]:
         return iter(self.cells)
 
-    def body(self, start: int, width: int, text: Collection[int], notation: Notation) -> pd.DataFrame:
+    def body(self, start: int, width: int, text: Collection[int], notation: Notation) -> Body:
         rows = self.cells[start:]
         cells = np.full((len(rows), max([width, *map(len, rows)])), "", dtype=object)
         for target, row in zip(cells, rows, strict=True):
             target[: len(row)] = row
         cells[(cells == "") & ~np.isin(np.arange(cells.shape[1]), list(text))] = np.nan
-        columns = {j: pd.Series(column, dtype=object) for j, column in enumerate(cells.T)}
-        frame = pd.DataFrame({j: each if j in text else each.infer_objects() for j, each in columns.items()})
-        return frame.set_axis(pd.RangeIndex(start, start + len(rows)))
+        others = {
+            j: column
+            for j, column in enumerate(cells.T)
+            if j in text or set(map(type, column)) - {float, int}
+        }
+        return Body(np.delete(cells, list(others), axis=1).astype(float, order="F"), others)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pcamethods_py.blocks.assemble import in_memory
 from pcamethods_py.errors import DataError
-from pcamethods_py.io.source import Options, Source, dense, parsing, pick
+from pcamethods_py.io.source import Options, Source, parsing, pick
 
 
 def read(path: Path, options: Options) -> Source:
@@ -24,7 +25,7 @@ def read(path: Path, options: Options) -> Source:
     def write(target: Path, fills: np.ndarray) -> None:
         completed = anndata.read_h5ad(path)
         if not np.isnan(fills).all():
-            given = dense(matrices[layer])
+            given = in_memory(matrices[layer])
             values = np.where(np.isnan(fills), given, fills).astype(np.result_type(given, np.float32))
             if layer == "X":
                 completed.X = values

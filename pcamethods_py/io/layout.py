@@ -28,7 +28,7 @@ _POSITION = re.compile(
 _AMOUNT = re.compile(r"[-+−]?\d[\d.,]* ?(?!(?:h|hrs?|hours?|min|s|d|days?|w|weeks?)$)([^\W\d_]\S*|°\w)")
 _FLAGGED = re.compile(r"[<>≤≥~]=? ?(?:[\d.,]+|L[A-Z]{1,3})|-?\d+[.,]\d+\D{1,8}")
 _PADDED = re.compile(r"0+[1-9]\d*")
-_LOOKED_AT = 1000  # cells of a row: enough to tell numbers from names
+LOOKED_AT = 1000  # cells of a row: enough to tell numbers from names
 
 
 def is_label(title: str) -> bool:
@@ -51,7 +51,7 @@ def is_padded(cell: object) -> bool:
 
 def find_header(head: list[Row]) -> int | None:
     """The row of names, below any title. None where the numbers start at once."""
-    head = [row[:_LOOKED_AT] for row in head]
+    head = [row[:LOOKED_AT] for row in head]
     filled = [[cell for cell in row if cell != ""] for row in head]
     counts = [sum(map(is_number_like, row)) for row in filled]
     if not any(filled):

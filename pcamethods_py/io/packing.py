@@ -33,6 +33,11 @@ def opener_of(path: Path) -> Opener:
     return next((opener for magic, opener in _BY_MAGIC.items() if start.startswith(magic)), open)
 
 
+def writer_of(path: Path) -> Opener:
+    """By the name's ending."""
+    return BY_SUFFIX.get(path.suffix.lower(), open)
+
+
 def check_size(path: Path, most: int) -> None:
     """Refuse a file that holds more than `most` bytes, without unpacking more than that."""
     with parsing("a readable file"):

@@ -111,8 +111,7 @@ class _FrameGrid(MemoryGrid):
 
     def rewrite(self, path: Path, fills: Fills, notation: Notation) -> None:
         table = np.full((len(self.cells), len(self.cells[0])), np.nan)
-        for row, (columns, values) in fills.items():
-            table[row, columns] = values
+        table[fills.rows, fills.columns] = fills.values
         self.patch(path, list(table[1:, 1:].T))
 
 

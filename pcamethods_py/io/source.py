@@ -77,7 +77,3 @@ def pick(option: str, wanted: str | None, found: list[str], notes: list[str]) ->
 def numbered(count: int) -> pd.Index:
     """Names for rows or columns that have none, from 1 as in R and in spreadsheets."""
     return pd.Index(np.arange(1, count + 1).astype(str), dtype=object)
-
-
-def dense(values: Any) -> np.ndarray:
-    return values.toarray() if hasattr(values, "toarray") else np.asarray(values)

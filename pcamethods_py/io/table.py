@@ -1,8 +1,9 @@
 """Plain tables, as people type and spreadsheets save them."""
 
 import re
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,14 @@ from pcamethods_py.io.cells import GAPS, as_text, is_number_like
 from pcamethods_py.io.grid import Grid, Row
 from pcamethods_py.io.source import Options, Source, numbered
 
-_SUMMARY = re.compile(r"(?i:(?:grand )?totals?|sum|mean|average|median):?")
+_SUMMARY = re.compile(r"(?i:(?:grand )?totals?|sum|mean|average|avg|median):?")
+# These may be names as well, so they count only after one of the above.
+_SPREAD = re.compile(
+    r"(?i:s\.?d\.?|sem?|std?(?:[ .]*dev\w*\.?)?|min\w*|max\w*|%? ?(?:cv|rsd) ?(?:%|\(%\))?|n|count):?"
+)
 _UNITS = re.compile(r"(?i:units?)?")
+_MANY_ZEROS = "0" * 7
+_ORDINARY = re.compile(rf"(?:-?(?:0|[1-9][0-9]*)(?:[.,](?!{_MANY_ZEROS})[0-9]+)?)?")
 _SAMPLE = 2000  # rows from which the kind of a text column is judged
 
 
@@ -38,6 +45,8 @@ def read_table(grid: Grid, options: Options) -> Source:
     _check_named(options, block.header, described)
     labels, measured = _sort_columns(block, options)
     _leave_out_footer(block, labels, measured)
+    derived = _summaries(block.header[j] for j in reversed(measured[1:])) * (options.samples == "columns")
+    measured, beside = measured[: len(measured) - derived], measured[len(measured) - derived :]
 
     named_by = _names_column(block, labels, options)
     if named_by is None:
@@ -49,7 +58,7 @@ def read_table(grid: Grid, options: Options) -> Source:
             f"{block.header[named_by]!r} counts in even steps, so it was taken to name the rows."
         )
     names = numbered(len(block.rows)) if named_by is None else block.names(named_by)
-    row_labels = block.labels(names, [j for j in labels if j != named_by])
+    row_labels = block.labels(names, [j for j in labels if j != named_by] + beside)
     column_labels = block.column_labels(measured, described)
     source = block.source(grid.name, measured, row_labels, column_labels, options.samples or "rows")
     return replace(source, used=(*grid.used, "samples", "annotations", "names", "header"))
@@ -80,6 +89,7 @@ def aligned(header: list[str], rows: list[Row]) -> list[str]:
 def _describing_rows(head: list[Row], start: int, options: Options) -> tuple[list[Row], int]:
     """The rows of units or groups right below the header, and the row where the data starts."""
     gaps, described = {*GAPS, *options.missing}, []
+    whole, head = head, [row[: layout.LOOKED_AT] for row in head]
     counts = [sum(map(is_number_like, row)) for row in head[start : start + 20]]
     numeric = (
         [j for j, cell in enumerate(head[start + np.argmax(counts)]) if is_number_like(cell)]
@@ -87,7 +97,7 @@ def _describing_rows(head: list[Row], start: int, options: Options) -> tuple[lis
         else []
     )
     for at, row in enumerate(head[start:] if numeric else [], start):
-        if all(cell == "" for cell in row):
+        if all(cell == "" for cell in whole[at]):
             continue
         title = as_text(row[0]) if numeric[0] else ""
         cells = [row[j] for j in numeric if j < len(row) and row[j] not in gaps]
@@ -102,7 +112,7 @@ def _describing_rows(head: list[Row], start: int, options: Options) -> tuple[lis
         worded = 2 * len(cells) > len(numeric) and (groups or (words and _UNITS.fullmatch(title)))
         if not (worded or (by_columns and layout.is_label(title)) or title in options.annotations):
             break
-        described.append(row)
+        described.append(whole[at])
         start = at + 1
     return described, start
 
@@ -113,12 +123,22 @@ def _text_columns(header: list[str], rows: list[Row], options: Options) -> set[i
     text |= {j for j, title in enumerate(header) if layout.is_label(title) or (j == 0 and not title)}
     gaps = {*GAPS, *options.missing}
     for row in rows:
+        # The first look, which clears nearly all cells, runs without a Python call for each.
+        looks = map(_ORDINARY.fullmatch, map(str, row))
+        doubtful = [(j, cell) for j, (cell, look) in enumerate(zip(row, looks, strict=True)) if not look]
         text |= {
             j
-            for j, cell in enumerate(row)
-            if layout.is_padded(cell) or not (cell in gaps or is_number_like(cell))
+            for j, cell in doubtful
+            if layout.is_padded(cell) or _is_minute(cell) or not (cell in gaps or is_number_like(cell))
         }
     return text
+
+
+def _is_minute(cell: object) -> bool:
+    """Before 3.1, pandas reads 17 digits and counts the leading zeros among them: it would lose this number."""
+    return (
+        isinstance(cell, str) and cell.lstrip("+-")[2:].startswith(_MANY_ZEROS) and bool(cell.strip("+-.,0"))
+    )
 
 
 def _check_named(options: Options, header: list[str], described: list[Row]) -> None:
@@ -182,21 +202,25 @@ def _is_annotation(block: Block, column: int, leading: bool) -> bool:
     return bool(texts) and whole and (layout.is_label(title) or any(map(layout.is_padded, texts)))
 
 
+def _summaries(titles: Iterable[str]) -> int:
+    """How many of `titles`, which run from the last back, stand over totals, means or their spreads."""
+    last = takewhile(lambda title: _SUMMARY.fullmatch(title) or _SPREAD.fullmatch(title), titles)
+    return max((count for count, title in enumerate(last, 1) if _SUMMARY.fullmatch(title)), default=0)
+
+
 def _leave_out_footer(block: Block, labels: list[int], measured: list[int]) -> None:
     """Totals and remarks below the table are not samples."""
     while len(block.rows) > 1 and labels:
-        rows = block.rows
-        title, *others = (block.texts(j)[-1] for j in labels)
-        apart = title[:1] in "#`*" or rows[-1] > rows[-2] + 1
-        remark = title and apart and not any(others) and not any(block.texts(j)[-1] for j in measured[:50])
-        if not remark and not any(_SUMMARY.fullmatch(text) for text in (title, *others[-1:])):
+        rows, first, last = block.rows, block.texts(labels[0]), block.texts(labels[-1])
+        count = min(max(_summaries(first[::-1]), _summaries(last[::-1])), len(rows) - 1)
+        apart = first[-1][:1] in "#`*" or rows[-1] > rows[-2] + 1
+        if not count and not (first[-1] and apart and block.ends_blank(labels[1:] + measured)):
             return
-        if remark and not np.isnan(block.numbers(measured)[-1]).all():
-            return
-        block.grid.notes.append(
-            f"Left out row {rows[-1] + 1} ({(title or others[-1])[:40]!r}), below the data."
+        places = np.arange(len(rows) - max(count, 1), len(rows))
+        block.grid.notes.extend(
+            f"Left out row {rows[i] + 1} ({(first[i] or last[i])[:40]!r}), below the data." for i in places
         )
-        block.leave_out(np.array([len(rows) - 1]))
+        block.leave_out(places)
 
 
 def _names_column(block: Block, labels: list[int], options: Options) -> int | None:
@@ -207,7 +231,7 @@ def _names_column(block: Block, labels: list[int], options: Options) -> int | No
         texts = block.texts(column)[:_SAMPLE]
         if texts[0] in ("0", "1") and texts[-1] == str(int(texts[0]) + len(texts) - 1):
             counters.append(column)
-        elif len(Counter(texts)) > 0.9 * len(texts) and not layout.is_position(block.header[column]):
+        elif len(set(texts)) > 0.9 * len(texts) and not layout.is_position(block.header[column]):
             return column
     return next(iter(counters), 0 if 0 in labels and any(block.texts(0)) else None)
 

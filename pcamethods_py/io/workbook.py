@@ -40,15 +40,13 @@ class SheetGrid(MemoryGrid):
     def rewrite(self, path: Path, fills: Fills, notation: Notation) -> None:
         with _opened(self.path, read_only=False) as book:
             sheet = book[self.sheet]
-            for row, (columns, values) in fills.items():
-                for column, value in zip(columns.tolist(), values.tolist(), strict=True):
-                    if (
-                        type(cell := sheet.cell(row + 1, column + 1)).__name__ == "MergedCell"
-                    ):  # takes no value
-                        sheet.unmerge_cells(
-                            next(str(each) for each in sheet.merged_cells if cell.coordinate in each)
-                        )
-                    sheet.cell(row + 1, column + 1, value)
+            for row, column, value in zip(*(each.tolist() for each in fills), strict=True):
+                cell = sheet.cell(row + 1, column + 1)
+                if type(cell).__name__ == "MergedCell":  # which takes no value
+                    sheet.unmerge_cells(
+                        next(str(each) for each in sheet.merged_cells if cell.coordinate in each)
+                    )
+                sheet.cell(row + 1, column + 1, value)
             book.save(path)
 
 

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from pcamethods_py import datasets, pl
+from pcamethods_py.blocks.assemble import in_memory
 from pcamethods_py.errors import DataError
 from pcamethods_py.io.datafile import DataFile, shortened
 from pcamethods_py.io.export import write_table
 from pcamethods_py.io.packing import check_size
-from pcamethods_py.io.source import Options, dense
+from pcamethods_py.io.source import Options
 from pcamethods_py.report import Analysis, default_color, figure_html, table_html
 
 PREVIEW = (5, 6)
@@ -61,13 +62,13 @@ def _read(path: Path, options: Options, most_bytes: int) -> DataFile:
 
 def preview(path: Path, options: Options, most_bytes: int) -> Preview:
     file = _read(path, options, most_bytes)
-    data, (n, d) = file.data, PREVIEW
-    corner = pd.DataFrame(dense(data.X[:n, :d]), data.obs_names[:n], data.var_names[:d])
+    n, d = PREVIEW
+    corner = pd.DataFrame(in_memory(file.values[:n, :d]), file.obs.index[:n], file.var.index[:d])
     short = partial(shortened, most=18)
     corner = corner.rename(index=short, columns=short).rename_axis(columns=None)
-    gaps = figure_html("Gaps", "Dark cells are missing.", partial(pl.gaps, data), (6, 2.4))
+    gaps = figure_html("Gaps", "Dark cells are missing.", partial(pl.gaps, file.data), (6, 2.4))
     html = f'<div class="pca-plots">{table_html(corner)}{gaps}</div>'
-    return Preview(file.describe(), html, list(data.obs), default_color(data.obs))
+    return Preview(file.describe(), html, list(file.obs), default_color(file.obs))
 
 
 def fit(path: Path, options: Options, most_bytes: int, folder: Path, **arguments: Any) -> Fit:
