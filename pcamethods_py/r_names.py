@@ -11,6 +11,20 @@ METHODS = {
     "nlpca": "nlpca",
 }
 
+IMPUTERS = {"llsImpute": "lls", "nni": "lls"}
+
+
+def ours(method: object) -> object:
+    """Our name of what R calls `method`, in any case and with any underscores. Other values come back as they are."""
+    known = {name.lower(): own for name, own in ({"lls": "lls"} | METHODS | IMPUTERS).items()}
+    return known.get(str(method).lower().replace("_", ""), method)
+
+
+def theirs(method: str) -> str | None:
+    """R's name of one of our methods or imputers, if it has one."""
+    return next((name for name, own in (METHODS | IMPUTERS).items() if own == method), None)
+
+
 ARGUMENTS = {
     "nPcs": "n_pcs",
     "maxSteps": "max_steps",

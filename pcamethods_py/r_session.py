@@ -15,6 +15,13 @@ _INSTALL = (
     'BiocManager::install(c("pcaMethods", "matrixStats"))), then, in a checkout of pcamethods_py: pip install ".[r]". '
     'rpy2 3.6 does not load with R 4.2; there, pip install "rpy2==3.5.17".'
 )
+_NA_BITS = np.uint64(0x7FF00000000007A2)
+_EMPTY = """function(logical, shape) {
+    x <- vector(if (logical) "logical" else "double", prod(shape))
+    if (length(shape) > 1) dim(x) <- shape
+    x
+}"""
+_JOINED = "function(x) as.integer(writeBin(enc2utf8(as.vector(x)), raw(), useBytes = TRUE))"
 
 
 @functools.cache
@@ -49,16 +56,13 @@ def send(value: Any) -> Any:
     array = np.asarray(value)
     if array.dtype.kind in "UO":
         return r.StrVector([str(each) for each in array.ravel()])
-    if array.dtype.kind == "b":
-        vector = r.BoolVector(array.ravel(order="F").tolist())
-    else:
-        flat = np.ascontiguousarray(array.ravel(order="F"), dtype=np.float64)
-        vector = _function("function(x) { x[is.nan(x)] <- NA; x }")(r.FloatVector(flat))
-    return (
-        _function("function(x, shape) array(x, shape)")(vector, r.IntVector(array.shape))
-        if array.ndim > 1
-        else vector
-    )
+    empty = _function(_EMPTY)(array.dtype.kind == "b", r.IntVector(array.shape))
+    if array.size:
+        cells = np.asarray(empty)  # R's own memory, so that a matrix is copied once
+        cells[...] = array
+        if array.dtype.kind == "f" and (gaps := np.isnan(cells)).any():
+            np.copyto(cells.view(np.uint64), _NA_BITS, where=gaps)
+    return empty
 
 
 def receive(value: Any) -> Any:
@@ -67,16 +71,22 @@ def receive(value: Any) -> Any:
     if value.typeof == types.NILSXP:
         return None
     if value.typeof == types.VECSXP:
-        return {str(name): receive(each) for name, each in zip(_function("names")(value), value, strict=True)}
-    if value.typeof == types.STRSXP:
-        return np.array([str(each) for each in value])
-    # In R, since an integer or logical NA would arrive as -2147483648.
-    return np.array(_function("function(x) { storage.mode(x) <- 'double'; x }")(value))
+        names = map(str, value.do_slot("names")) if len(value) else ()
+        return dict(zip(names, map(receive, value), strict=True))
+    if value.typeof == types.STRSXP:  # in one piece, as rpy2 takes microseconds for each text
+        joined = np.asarray(_function(_JOINED)(value)).astype(np.uint8).tobytes() if len(value) else b""
+        return np.array(joined.decode(errors="replace").split("\0")[:-1], dtype=str)
+    if value.typeof != types.REALSXP:  # in R, since an integer or logical NA would arrive as -2147483648
+        value = _function("function(x) { storage.mode(x) <- 'double'; x }")(value)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(value) * 1.0  # the one copy; it also calms R's NA, a NaN on which arithmetic warns
 
 
 @functools.cache
 def _function(code: str) -> Any:
-    return robjects().r(code)
+    """In rpy2's low-level form, whose results are not converted: that would cost more than most calls."""
+    r = robjects()
+    return r.rinterface.SexpClosure(r.r(code))
 
 
 def call(code: str, *arguments: Any, raw: bool = False) -> Any:
@@ -87,7 +97,7 @@ def call(code: str, *arguments: Any, raw: bool = False) -> Any:
             result = _function(code)(*map(send, arguments))
         except r.rinterface.embedded.RRuntimeError as error:
             raise RuntimeError(f"R stopped: {str(error).strip()}") from error
-        return result if raw else receive(result)
+        return r.default_converter.rpy2py(result) if raw else receive(result)
 
 
 def seeded(code: str) -> str:

@@ -16,18 +16,24 @@ _NARROWED = """function(x, positions)
     if (isS4(x) && !methods::is(x, "DataFrame")) x[positions, ] else x[, positions, drop = FALSE]"""
 _REPLACED = """function(x, values, columns, name, position) {
     if (is.matrix(x)) {
-        x[] <- values
+        attributes(values) <- attributes(x)
+        x <- values
     } else if (is.null(name)) {
-        for (j in seq_along(columns)) if (!isTRUE(all(x[[columns[j]]] == values[, j]))) x[[columns[j]]] <- values[, j]
+        filled <- lapply(seq_along(columns), function(j) values[, j])
+        changed <- !mapply(function(old, new) isTRUE(all(old == new)), as.list(x)[columns], filled)
+        classes <- oldClass(x)
+        if (!isS4(x)) oldClass(x) <- NULL  # a data.frame's own assignment takes time quadratic in the columns
+        if (any(changed)) x[columns[changed]] <- filled[changed]
+        if (!isS4(x)) oldClass(x) <- classes
     } else if (methods::is(x, "ExpressionSet")) {
-        values <- structure(values, dimnames = dimnames(x))
+        dimnames(values) <- dimnames(x)
         x <- Biobase::assayDataElementReplace(x, name, values)
     } else {
         SummarizedExperiment::assay(x, position, withDimnames = FALSE) <- values
     }
     x
 }"""
-_NUMERIC = "function(x) which(vapply(x, function(v) is.numeric(v) && is.null(dim(v)), TRUE))"
+_NUMERIC = "function(x) which(vapply(as.list(x), function(v) is.numeric(v) && is.null(dim(v)), TRUE))"
 
 
 @dataclass(frozen=True)

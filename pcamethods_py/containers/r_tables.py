@@ -12,10 +12,10 @@ EXPERIMENTS = ("ExpressionSet", "SummarizedExperiment")
 
 _KIND = """function(x) {
     known <- c("pcaRes", "nniRes", "ExpressionSet", "SummarizedExperiment", "data.frame", "DataFrame")
-    c(Filter(function(name) methods::is(x, name), known), if (is.matrix(x)) "matrix", class(x))[1]
+    c(known[inherits(x, known, which = TRUE) > 0], if (is.matrix(x)) "matrix", class(x))[1]
 }"""
 
-# NA travels as a mask, since text and whole numbers have no NaN.
+# Bare numbers travel as one matrix. For the others NA travels as a mask, since text has no NaN.
 _COLUMNS = """function(x) {
     column <- function(v) {
         if (methods::is(v, "Rle")) v <- methods::as(v, if (is.factor(S4Vectors::runValue(v))) "factor" else "vector")
@@ -26,8 +26,13 @@ _COLUMNS = """function(x) {
         list(kind = kind, values = values, gaps = is.na(v), levels = levels(v))
     }
     numbered <- is.data.frame(x) && .row_names_info(x) < 0
-    list(names = as.character(colnames(x)), rows = if (!numbered) rownames(x), length = nrow(x),
-         columns = stats::setNames(lapply(seq_len(ncol(x)), function(j) column(x[[j]])), seq_len(ncol(x))))
+    columns <- as.list(x)
+    bare <- vapply(columns, function(v) is.numeric(v) && is.null(attributes(v)), TRUE)
+    numbers <- as.double(unlist(columns[bare], use.names = FALSE))
+    dim(numbers) <- c(nrow(x), sum(bare))
+    list(names = as.character(colnames(x)), rows = if (!numbered) rownames(x), numbers = numbers, bare = bare,
+         whole = vapply(columns[bare], is.integer, TRUE),
+         others = stats::setNames(lapply(columns[!bare], column), which(!bare) - 1L))
 }"""
 
 _MATRIX = """function(x, named) {
@@ -75,13 +80,25 @@ def kind_of(x: Any) -> str:
 def frame_of(x: Any) -> pd.DataFrame:
     """A data.frame or a DataFrame. Columns that are themselves tables or lists are named in a warning."""
     parts = r_session.call(_COLUMNS, x)
-    columns = dict(enumerate(parts["columns"].values()))
-    if nested := [str(parts["names"][place]) for place, each in columns.items() if each is None]:
+    others = {int(place): each for place, each in parts["others"].items()}
+    if nested := [str(parts["names"][place]) for place, each in others.items() if each is None]:
         warn(f"Columns that hold lists or tables are not converted: {listed(nested)}.")
-    plain = {place: _column(**each) for place, each in columns.items() if each is not None}
-    frame = pd.DataFrame(plain, pd.RangeIndex(int(parts["length"][0])))
-    frame = frame.set_axis(pd.Index(parts["names"][list(plain)].tolist(), dtype=object), axis=1)
-    return frame if parts["rows"] is None else frame.set_axis(pd.Index(parts["rows"].tolist(), dtype=object))
+    numbers, places, whole = parts["numbers"], np.flatnonzero(parts["bare"]), parts["whole"] > 0
+    typed = {place: _column(**each) for place, each in others.items() if each is not None}
+    typed |= {places[j]: _integers(numbers[:, j]) for j in np.flatnonzero(whole)}
+    frame = pd.DataFrame(numbers[:, ~whole] if whole.any() else numbers, columns=places[~whole], copy=False)
+    if typed:
+        frame = pd.concat([frame, pd.DataFrame(typed, frame.index)], axis=1).sort_index(axis=1)
+    frame.columns = pd.Index(parts["names"][frame.columns].tolist(), dtype=object)
+    if parts["rows"] is not None:
+        frame.index = pd.Index(parts["rows"].tolist(), dtype=object)
+    return frame
+
+
+def _integers(values: np.ndarray) -> Any:
+    gaps = np.isnan(values)
+    whole = np.nan_to_num(values).astype(np.int64)
+    return pd.arrays.IntegerArray(whole, gaps) if gaps.any() else whole
 
 
 def _column(kind: np.ndarray, values: np.ndarray, gaps: np.ndarray, levels: np.ndarray | None) -> Any:
@@ -97,7 +114,7 @@ def _column(kind: np.ndarray, values: np.ndarray, gaps: np.ndarray, levels: np.n
         case "time":
             return pd.to_datetime(values, unit="s").round("us").to_numpy()
         case "integer":
-            return pd.array(values, "Int64") if gaps.any() else values.astype(np.int64)
+            return _integers(values)
         case "logical":
             return pd.array(values, "boolean") if gaps.any() else values.astype(bool)
     return np.where(gaps, np.nan, values)
@@ -111,9 +128,10 @@ def matrix_of(x: Any, named: bool = True) -> Any:
 
         indices, indptr, shape = (parts[name].astype(np.int32) for name in ("indices", "indptr", "shape"))
         return csc_matrix((parts["data"], indices, indptr), tuple(shape))
-    rows, columns = (None if parts[side] is None else parts[side].tolist() for side in ("rows", "columns"))
+    rows, columns = (
+        None if parts[side] is None else parts[side].astype(object) for side in ("rows", "columns")
+    )
     values = parts["values"]
-    np.copyto(values, np.nan, where=np.isnan(values))  # R's NA is a signalling NaN, on which arithmetic warns
     return values if rows is None and columns is None else pd.DataFrame(values, rows, columns, copy=False)
 
 

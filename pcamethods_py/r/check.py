@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pcamethods_py import r_session
+from pcamethods_py import r_names, r_session
 from pcamethods_py.api.pca import pca
 from pcamethods_py.blocks import Blocks, assemble
 from pcamethods_py.errors import choose
@@ -136,13 +136,15 @@ def cross_check(
     >>> pm.r.cross_check(pm.datasets.metabolite_data(), "bpca", 5).ok  # doctest: +SKIP
     True
     """
-    if lls.is_lls(method):
+    validated = cv is not None and choose("cv", cv, ("none", "q2")) == "q2"
+    if r_names.ours(method) == "lls":
+        if validated:
+            raise ValueError("lls has no Q² to compare. Leave cv unset.")
         found, remarks = lls.differences(data, seed=seed, **arguments)
         return CrossCheck("lls", judged(found, lls.TOLERANCES), r_session.versions(), remarks)
     name = method_name(method)
     fit.r_method(name)
     versions, (tolerances, r_options) = r_session.versions(), AGREEMENT[name]
-    validated = cv is not None and choose("cv", cv, ("none", "q2")) == "q2"
     if validated and "r2_cum" not in tolerances:
         raise ValueError(f"R's scores of {name} are not ours, so its Q² cannot be compared. Leave cv unset.")
     ours = pca(data, name, n_pcs, seed=seed, **arguments)

@@ -99,12 +99,9 @@ def _pca_slots(res: PcaRes) -> dict[str, Any]:
         "centered": model.spec.center is not False,
         "center": r_session.call(_NAMED, res.center, variables, raw=True),
         "scaled": (model.spec.scale or "none").lower() if named_scale else "given",
-        "scale": r_session.call(
-            _NAMED, scaling.stretch() / scaling.unit, variables, raw=True
-        ),  # R has no weights
-        "method": next(
-            (theirs for theirs, ours in r_names.METHODS.items() if ours == res.method), res.method
-        ),
+        # R has no weights.
+        "scale": r_session.call(_NAMED, scaling.stretch() / scaling.unit, variables, raw=True),
+        "method": r_names.theirs(res.method) or res.method,
     }
     if res.q2 is not None:
         slots["cvstat"] = res.q2
@@ -133,7 +130,7 @@ def _impute_slots(imp: ImputeRes) -> dict[str, Any]:
         "centered": bool(imp.settings.get("center", False)),
         "center": imp._survey.mean,
         "k": imp.settings.get("k", np.nan),
-        "method": "llsImpute" if imp.method == "lls" else imp.method,
+        "method": r_names.theirs(imp.method) or imp.method,
         "correlation": imp.settings.get("correlation", "none"),
         "missing": imp.n_missing,
     }
@@ -190,7 +187,7 @@ def _result(x: Any, data: Any) -> PcaRes:
     model = _our_model(added)
     if model is not None:
         return PcaRes(model, Completion(table, model.fill, model.n_missing > 0), added["q2"])
-    slots = r_session.call(fit._SLOTS, x)
+    slots = r_session.call(fit.SLOTS, x)
     live, used = ~np.isnan(slots["scores"]).all(axis=1), ~np.isnan(slots["center"])
     return replace(fit.result_of(_within(slots, live, used), table, live, used), q2=added["q2"])
 

@@ -23,9 +23,11 @@ _COLUMN = """function(kind, values, gaps, levels) {
     values[gaps] <- NA
     values
 }"""
-_FRAME = """function(columns, names, rows, length) structure(
-    as.list(columns), names = as.character(names), class = "data.frame",
-    row.names = if (is.null(rows)) .set_row_names(length) else rows)"""
+_FRAME = """function(numbers, whole, others, places, names, rows) {
+    bare <- lapply(seq_along(whole), function(j) if (whole[j]) as.integer(numbers[, j]) else numbers[, j])
+    structure(c(bare, others)[order(places)], names = as.character(names), class = "data.frame",
+              row.names = if (is.null(rows)) .set_row_names(nrow(numbers)) else rows)
+}"""
 _EXPERIMENTS = {
     "ExpressionSet": """function(assays, obs, var, uns) {
         assays <- lapply(assays, function(x) structure(as.matrix(x), dimnames = list(rownames(var), rownames(obs))))
@@ -38,6 +40,7 @@ _EXPERIMENTS = {
         rowData = S4Vectors::DataFrame(var, check.names = FALSE),
         colData = S4Vectors::DataFrame(obs, check.names = FALSE))""",
 }
+_EPOCH = pd.Timestamp(0, tz="UTC")
 _LARGEST_INTEGER = 2**31 - 1  # of R's
 
 
@@ -66,25 +69,32 @@ def frame(data: pd.DataFrame) -> Any:
         raise DataError(
             f"R's row names must be unique, but these repeat: {listed(repeated)}. Make them unique."
         )
-    columns = {str(place): _column(each) for place, (_, each) in enumerate(data.items())}
+    # Numbers travel as one matrix: a call for each column would take seconds for a wide table.
+    kinds = np.array([dtype.kind for dtype in data.dtypes], dtype=str)
+    bare, others = (np.flatnonzero(np.isin(kinds, list("iuf"), invert=each)) for each in (False, True))
+    numbers = data.iloc[:, bare].to_numpy(float, na_value=np.nan)
+    whole = kinds[bare] != "f"
+    whole[whole] = ~(np.abs(numbers[:, whole]) > _LARGEST_INTEGER).any(axis=0)
+    columns = {str(place): _column(data.iloc[:, place]) for place in others}
     names = np.array([str(each) for each in data.columns], dtype=object)
-    return r_session.call(_FRAME, columns or None, names, names_of(data.index), len(data), raw=True)
+    return r_session.call(
+        _FRAME, numbers, whole, columns or None, np.r_[bare, others], names, names_of(data.index), raw=True
+    )
 
 
 def _column(column: pd.Series) -> Any:
-    gaps, levels, column = column.isna().to_numpy(), None, column.convert_dtypes(convert_integer=False)
+    gaps, levels = column.isna().to_numpy(), None
+    column = column.convert_dtypes() if column.dtype == object else column
     if isinstance(column.dtype, pd.CategoricalDtype):
         kind, values = "ordered" if column.dtype.ordered else "factor", column.cat.codes.to_numpy(int) + 1
         levels = column.cat.categories.astype(str).to_numpy(object)
     elif column.dtype.kind == "M":
-        kind, values = (
-            "time",
-            (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds(),
-        )
+        kind, values = "time", (pd.to_datetime(column, utc=True) - _EPOCH).dt.total_seconds()
     elif column.dtype.kind in "biuf":
-        values = column.to_numpy(float, na_value=np.nan)
-        whole = column.dtype.kind in "iu" and not (np.abs(values) > _LARGEST_INTEGER).any()
-        kind = "logical" if column.dtype.kind == "b" else "integer" if whole else "double"
+        kind, values = (
+            "logical" if column.dtype.kind == "b" else "double",
+            column.to_numpy(float, na_value=np.nan),
+        )
     else:
         kind, values = "character", column.to_numpy(object)
     return r_session.call(_COLUMN, kind, values, gaps, levels, raw=True)

@@ -23,7 +23,7 @@ _FIT = r_session.seeded(
     "function(x, arguments) do.call(pcaMethods::pca, c(list(quote(x)), arguments, verbose = FALSE))"
 )
 _OURS_ONLY = {"nlpca": ("threshold",), "robust_pca": ("threshold", "max_steps")}  # R would ignore them
-_SLOTS = """function(fit) list(
+SLOTS = """function(fit) list(
     method = fit@method, scores = fit@scores, loadings = fit@loadings, r2_cum = fit@R2cum, center = fit@center,
     scale = fit@scale, centered = fit@centered, scaled = fit@scaled, completed = fit@completeObs,
     network = if (fit@method == "nlpca") list(
@@ -58,16 +58,10 @@ def pca(
     # R's pca stops on an array for the centre, so given arrays are applied here.
     shift = per_variable("center", center, used)[used] if np.ndim(center) else 0.0
     divisor = per_variable("scale", scale, used)[used] if np.ndim(scale) else 1.0
-    arguments = {
-        "method": r_method(name),
-        "nPcs": whole_number("n_pcs", n_pcs),
-        "scale": "none" if np.ndim(scale) else choose("scale", scale or "none", SCALES),
-        "center": not np.ndim(center) and bool(center),
-        **_r_options(name, method_options),
-    }
-    slots = r_session.call(
-        _SLOTS, r_session.call(_FIT, seed, (values - shift) / divisor, arguments, raw=True)
+    arguments = r_arguments(name, whole_number("n_pcs", n_pcs), scale, center) | r_options(
+        name, method_options
     )
+    slots = r_session.call(SLOTS, r_session.call(_FIT, seed, (values - shift) / divisor, arguments, raw=True))
     if np.ndim(center):
         slots |= {"center": shift, "centered": [True]}
     else:
@@ -81,15 +75,25 @@ def pca(
 
 def r_method(name: str) -> str:
     """R's name of one of our methods."""
-    for theirs, ours in r_names.METHODS.items():
-        if ours == name:
-            return theirs
+    if found := r_names.theirs(name):
+        return found
     raise ValueError(
         f"R's pcaMethods has no {name}. It has: {', '.join(dict.fromkeys(r_names.METHODS.values()))}."
     )
 
 
-def _r_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+def r_arguments(name: str, n_pcs: int, scale: Any, center: Any) -> dict[str, Any]:
+    """Those of R's ``pca``, for data to which a `scale` or `center` that is an array has been applied."""
+    return {
+        "method": r_method(name),
+        "nPcs": n_pcs,
+        "scale": "none" if np.ndim(scale) else choose("scale", scale or "none", SCALES),
+        "center": not np.ndim(center) and bool(center),
+    }
+
+
+def r_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A method's own options, by R's names."""
     known = [option for option in METHODS[name].options if option not in _OURS_ONLY.get(name, ())]
     check_options(f"R's {name}", options, [*known, "var_limit"], also=["n_pcs", "scale", "center"])
     theirs = {ours: theirs for theirs, ours in r_names.ARGUMENTS.items()}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pcamethods_py import r_session
+from pcamethods_py import r_names, r_session
 from pcamethods_py.api import impute as ours
 from pcamethods_py.imputers.regression import plausible
 from pcamethods_py.result.impute import ImputeRes
@@ -13,11 +13,6 @@ from pcamethods_py.result.impute import ImputeRes
 TOLERANCES = {"completed": 1e-6}
 _LLS = """function(x, arguments) suppressWarnings(
     do.call(pcaMethods::llsImpute, c(list(quote(x)), arguments, verbose = FALSE)))@completeObs"""
-
-
-def is_lls(method: object) -> bool:
-    """Whether `method` is our name or R's for local least squares."""
-    return str(method).lower().replace("_", "") in ("lls", "llsimpute", "nni")
 
 
 def impute(data: Any, method: str = "lls", **arguments: Any) -> ImputeRes:
@@ -31,7 +26,7 @@ def impute(data: Any, method: str = "lls", **arguments: Any) -> ImputeRes:
     >>> pm.r.impute(pm.datasets.metabolite_data().T, k=10).n_missing  # doctest: +SKIP
     419
     """
-    if not is_lls(method):
+    if r_names.ours(method) != "lls":
         raise ValueError(
             f"R's pcaMethods has no imputer {method!r}, only 'lls'. For a PCA method use pm.r.pca."
         )

@@ -8,8 +8,6 @@ import numpy as np
 from pcamethods_py import r_session
 from pcamethods_py.api.validate import q2
 from pcamethods_py.blocks import assemble
-from pcamethods_py.errors import choose
-from pcamethods_py.preprocess import SCALES
 from pcamethods_py.r import fit
 from pcamethods_py.result.pca import PcaRes
 
@@ -40,21 +38,13 @@ def differences(ours: PcaRes, seed: int, options: Mapping[str, Any]) -> dict[str
     if ours.n_pcs == 1:
         raise ValueError("R's Q2 stops with an error on one component. Compare with n_pcs=2 or more.")
     model = ours._model
-    live, used, (scale, center) = (
-        ~np.isnan(model.scores[:, 0]),
-        model.used,
-        (model.spec.scale, model.spec.center),
-    )
+    live, used = ~np.isnan(model.scores[:, 0]), model.used
+    scale, center = model.spec.scale, model.spec.center
     values = assemble.in_memory(ours._data.observed())
     # R's Q2 knows no given centre or scale, so it gets data that has them applied.
     values = (values - (ours.center if np.ndim(center) else 0.0)) / (ours.scale if np.ndim(scale) else 1.0)
-    arguments = {
-        "method": fit.r_method(ours.method),
-        "nPcs": ours.n_pcs,
-        "scale": "none" if np.ndim(scale) else choose("scale", scale or "none", SCALES),
-        "center": not np.ndim(center) and bool(center),
-    }
-    r_options = fit._r_options(ours.method, options)
+    arguments = fit.r_arguments(ours.method, ours.n_pcs, scale, center)
+    r_options = fit.r_options(ours.method, options)
     theirs = r_session.call(
         r_session.seeded(VALIDATE), seed, values[live][:, used], arguments, r_options, FOLD
     )
