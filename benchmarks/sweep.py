@@ -1,21 +1,27 @@
-"""Every feature on tiny, tall, wide and square data, and a fit through every interface: to find slow corners."""
+"""Every feature, through every interface that offers it, on tiny, tall, wide and square data: to find slow corners.
+
+python -m benchmarks.sweep [features] [interfaces] [files] [--only WORD ...] [--skip WORD ...]
+"""
 
 import argparse
+import gc
 import io
-import itertools
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import anndata
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import rdata
 import xarray
 from threadpoolctl import threadpool_limits
 
@@ -23,103 +29,231 @@ import pcamethods_py as pm
 from benchmarks.harness import hide, low_rank, print_row
 from pcamethods_py import cli
 from pcamethods_py.imputers import IMPUTERS
+from pcamethods_py.io.datafile import DataFile
+from pcamethods_py.io.source import Options
 
-SHAPES = {"tiny": (14, 9), "tall": (7000, 35), "wide": (24, 10_000), "square": (480, 510)}
+SHAPES = [(14, 9), (7000, 35), (24, 10_000), (480, 510)]
 SHARES = (0.01, 0.2, 0.6)
+SLOW = ("impute svr", "pca nlpca", "compare", "xlsx")  # these get a twenty-fifth of the cells
+PLOTS = ("r2", "slplot", "pairs", "biplot", "outliers", "gaps", "scores_vs_gaps")
 Calls = dict[str, Callable[[], Any]]
+Wanted = Callable[[str], bool]
+
+
+def seconds(*calls: Callable[[], Any], budget: float = 0.06) -> np.ndarray:
+    """Each call's least processor time. They take turns, up to five, while the fastest has used less than `budget`."""
+    rounds: list[list[float]] = []
+    while not rounds or (len(rounds) < 5 and np.sum(rounds, axis=0).min() < budget):
+        rounds.append([])
+        for call in calls:
+            start = time.process_time()
+            call()
+            rounds[-1].append(time.process_time() - start)
+    return np.min(rounds, axis=0)
+
+
+def problems(shares: tuple[float, ...], wanted: Wanted) -> Iterator[tuple[int, pd.DataFrame, Wanted]]:
+    """The number of a shape, data of it, and which features to time on that. Shape -1 is for warming up."""
+    for number, shape in [(-1, SHAPES[0]), *enumerate(SHAPES)]:
+        tall, wide = shape[0] > 10 * shape[1], shape[1] > 10 * shape[0]
+        cut = (25, 1) if tall else (1, 25) if wide else (5, 5) if number > 0 else (1, 1)
+        for share in shares if number >= 0 else shares[:1]:
+            for slow, size in ((False, shape), (True, np.floor_divide(shape, cut))):
+                values = hide(low_rank(*size, rank=min(7, min(size) // 3), noise=0.7, seed=11), share)
+                frame = pd.DataFrame(values).add_prefix("v").rename(index="s{}".format)
+                yield number, frame, lambda name, slow=slow: wanted(name) and (name in SLOW) == slow
 
 
 def drawn(plot: Callable[..., Any], result: pm.PcaRes) -> None:
-    """A plot, rendered."""
-    plot(result)
+    plot(replace(result))  # a twin, without what the result has cached
     plt.gcf().canvas.draw()
     plt.close("all")
 
 
-def by_components(values: np.ndarray, k: int, folder: Path) -> Calls:
-    """What depends on the number of components."""
-    fit = pm.pca(values, n_pcs=k)
-    calls: Calls = {
-        f"pca {name}": lambda name=name: (
-            pm.pca(np.nan_to_num(values) if name == "svd" else values, name, k).complete_obs
-        )
-        for name in pm.list_methods()
+def diagnosed(result: pm.PcaRes) -> Any:
+    return result.leverage(), result.dmodx(), result.hotelling_t2(), result.r2vx()
+
+
+def by_method(fit: Callable[[Any, str], Any], gappy: Any, complete: Any) -> Calls:
+    return {
+        f"pca {name}": partial(fit, complete if name == "svd" else gappy, name) for name in pm.list_methods()
     }
-    return calls | {
-        "predict": lambda: fit.predict(values).complete_obs,
+
+
+def by_imputer(fill: Callable[[str], Any]) -> Calls:
+    return {f"impute {name}": partial(fill, name) for name in IMPUTERS}
+
+
+def with_components(data: Any, complete: Any, k: int, folder: Path) -> Calls:
+    """What depends on the number of components."""
+    fit = pm.pca(data, n_pcs=k)
+    return by_method(lambda each, name: pm.pca(each, name, k).complete_obs, data, complete) | {
+        "predict": lambda: fit.predict(data).complete_obs,
         "q2": partial(pm.q2, fit),
-        "k_estimate": partial(pm.k_estimate, values, eval_pcs=range(1, k + 1), n_runs=1),
-        "diagnostics": lambda: (fit.leverage(), fit.dmodx(), fit.hotelling_t2(), fit.r2vx()),
+        "k_estimate": partial(pm.k_estimate, data, eval_pcs=range(1, k + 1), n_runs=1),
+        "diagnostics": lambda: diagnosed(replace(fit)),
         "save and load": lambda: (fit.save(folder / "fit.h5"), pm.load(folder / "fit.h5")),
     }
 
 
-def by_data(values: np.ndarray) -> Calls:
-    """What does not."""
-    fit = pm.pca(values, n_pcs=3)
-    calls: Calls = {
-        f"impute {name}": lambda name=name: pm.impute(values, name).complete_obs for name in IMPUTERS
-    }
-    plots = ("r2", "slplot", "pairs", "biplot", "outliers", "gaps", "scores_vs_gaps")
-    calls |= {f"plot {name}": partial(drawn, getattr(pm.pl, name), fit) for name in plots}
-    return calls | {"compare": partial(pm.evaluation.compare, values)}
-
-
-def by_interface(values: np.ndarray, folder: Path) -> Calls:
-    """The default fit of five components, from each side."""
-    frame = pd.DataFrame(values).add_prefix("v").rename(index="s{}".format)
-    frame.to_csv(folder / "data.csv")
-    holders = {
-        "array": values,
-        "DataFrame": frame,
-        "AnnData": anndata.AnnData(frame),
-        "xarray": xarray.DataArray(frame),
+def without_components(data: Any) -> Calls:
+    fit = pm.pca(data, n_pcs=3)
+    return {
+        'n_pcs="auto"': lambda: pm.pca(data, n_pcs="auto").complete_obs,
+        **by_imputer(lambda name: pm.impute(data, name).complete_obs),
+        **{f"plot {name}": partial(drawn, getattr(pm.pl, name), fit) for name in PLOTS},
+        "compare": partial(pm.evaluation.compare, data, repeats=1, n_jobs=1),
     }
 
-    def command() -> None:
-        with mock.patch("sys.stdout", io.StringIO()), mock.patch("sys.stderr", io.StringIO()) as errors:
-            if cli.main(["pca", str(folder / "data.csv"), "-o", str(folder / "out"), "--n-pcs", "5"]):
+
+def library(hold: Callable[[pd.DataFrame], Any], frame: pd.DataFrame, folder: Path) -> Calls:
+    return with_components(hold(frame), hold(frame.fillna(0)), 2, folder) | without_components(hold(frame))
+
+
+def scanpy_style(frame: pd.DataFrame, folder: Path) -> Calls:
+    adata, complete, reference = (anndata.AnnData(each) for each in (frame, frame.fillna(0), frame))
+    pm.pp.pca(reference, 2)
+    return {
+        **by_method(lambda each, name: pm.pp.pca(each, 2, method=name), adata, complete),
+        **by_imputer(partial(pm.pp.impute, adata)),
+        "predict": partial(pm.pp.project, adata, reference),
+        'n_pcs="auto"': partial(pm.pp.pca, adata, "auto"),
+    }
+
+
+def estimators(frame: pd.DataFrame, folder: Path) -> Calls:
+    values, made = frame.to_numpy(), pm.estimators
+    return {
+        **by_method(
+            lambda each, name: made.PCA(method=name).fit_transform(each), values, np.nan_to_num(values)
+        ),
+        **by_imputer(lambda name: made.Imputer(name).fit_transform(values)),
+        "predict": partial(made.PCA().fit(values).transform, values),
+        'n_pcs="auto"': partial(made.PCA("auto").fit_transform, values),
+    }
+
+
+def commands(frame: pd.DataFrame, folder: Path) -> Calls:
+    """From file to files, with the libraries loaded."""
+
+    def run(*words: Any) -> None:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+            if cli.main(list(map(str, words))):
                 raise RuntimeError(errors.getvalue())
 
-    calls: Calls = {
-        f"pca of {name}": lambda data=data: pm.pca(data, n_pcs=5).complete_obs
-        for name, data in holders.items()
-    }
-    return calls | {
-        "pp.pca": partial(pm.pp.pca, holders["AnnData"], 5),
-        "estimators.PCA": partial(pm.estimators.PCA(5).fit_transform, values),
-        "read CSV": partial(pm.read, folder / "data.csv", quiet=True),
-        "bare pandas.read_csv": partial(pd.read_csv, folder / "data.csv", index_col=0),
-        "pcamethods pca": command,
+    gappy, complete, out = folder / "gappy.csv", folder / "complete.csv", folder / "out"
+    frame.round(6).to_csv(gappy)
+    frame.round(6).fillna(0).to_csv(complete)
+    return {
+        **by_method(lambda path, name: run("pca", path, "-m", name, "-o", out), gappy, complete),
+        **by_imputer(lambda name: run("impute", gappy, "-m", name, "-o", folder / "filled.csv")),
+        "q2": partial(run, "pca", gappy, "--cv", "q2", "-o", out),
+        'n_pcs="auto"': partial(run, "pca", gappy, "-n", "auto", "-o", out),
+        "compare": partial(run, "compare", gappy, "--repeats", 1, "--n-jobs", 1),
     }
 
 
-def main(skip: list[str], only: list[str]) -> None:
-    """Print, for each shape, the least and the most milliseconds over the shares missing and the components."""
-    times: dict[str, dict[str, list[float]]] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        for round_, (label, shape) in enumerate([("warm-up", SHAPES["tiny"]), *SHAPES.items()]):
-            for share in SHARES if round_ else SHARES[1:2]:
-                values = hide(low_rank(*shape, rank=min(7, min(shape) // 3), noise=0.7, seed=11), share)
-                groups = [by_components(values, k, Path(scratch)) for k in (2, min(min(shape) // 2, 15))]
-                groups += [by_data(values), by_interface(values, Path(scratch))]
-                for name, call in itertools.chain.from_iterable(group.items() for group in groups):
-                    if any(word in name for word in skip) or not any(word in name for word in only):
-                        continue
-                    start = time.process_time()
-                    call()
-                    times.setdefault(name, {}).setdefault(label, []).append(
-                        1e3 * (time.process_time() - start)
-                    )
-    print_row(["ms", *(f"{shape[0]} x {shape[1]}" for shape in SHAPES.values())], header=True)
+INTERFACES: dict[str, Callable[[pd.DataFrame, Path], Calls]] = {
+    "array": partial(library, pd.DataFrame.to_numpy),
+    "DataFrame": partial(library, pd.DataFrame),
+    "AnnData": partial(library, anndata.AnnData),
+    "xarray": partial(library, xarray.DataArray),
+    "pm.pp": scanpy_style,
+    "estimator": estimators,
+    "command": commands,
+}
+# For each format: its own library's writer and reader.
+FORMATS: dict[str, tuple[Callable[[pd.DataFrame, Path], Any], Callable[[Path], Any]]] = {
+    "csv": (pd.DataFrame.to_csv, partial(pd.read_csv, index_col=0)),
+    "csv.gz": (pd.DataFrame.to_csv, partial(pd.read_csv, index_col=0)),
+    "xlsx": (pd.DataFrame.to_excel, partial(pd.read_excel, index_col=0)),
+    "h5ad": (lambda frame, path: anndata.AnnData(frame).write_h5ad(path), anndata.read_h5ad),
+    "nc": (lambda frame, path: xarray.DataArray(frame, name="x").to_netcdf(path), xarray.load_dataset),
+    "rds": (lambda frame, path: rdata.write_rds(path, frame.to_numpy()), rdata.read_rds),
+}
+
+
+def features(wanted: Wanted, folder: Path) -> None:
+    """On an array: the least and the most milliseconds over the shares missing, and 2 and up to 15 components."""
+    times: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for number, frame, due in problems(SHARES, wanted):
+        values, complete = frame.to_numpy(), frame.fillna(0).to_numpy()
+        groups = [with_components(values, complete, k, folder) for k in (2, min(min(frame.shape) // 2, 15))]
+        for name, call in (each for group in (*groups, without_components(values)) for each in group.items()):
+            if due(name):
+                times[name][number].append(1e3 * seconds(call, budget=0)[0])
+    print_row(["ms", *(f"{n} x {d}" for n, d in SHAPES)], header=True)
     for name, found in times.items():
-        print_row([name, *(f"{min(found[label]):.0f} to {max(found[label]):.0f}" for label in SHAPES)])
+        print_row([name, *(f"{min(found[n]):.0f} to {max(found[n]):.0f}" for n in range(len(SHAPES)))])
+
+
+def interfaces(wanted: Wanted, folder: Path) -> None:
+    """What each interface adds, with few gaps and components, where it weighs most.
+
+    Each entry is the worst of its group's features and of the shapes: the most time beyond 110% of the array's.
+    """
+    found: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
+    for number, frame, due in problems(SHARES[:1], wanted):
+        calls = {interface: made(frame, folder) for interface, made in INTERFACES.items()}
+        for name in filter(due, calls["array"]):
+            offering = [interface for interface in calls if name in calls[interface]]
+            bare, *others = seconds(*(calls[interface][name] for interface in offering))
+            for interface, taken in zip(offering[1:], others, strict=True) if number >= 0 else ():
+                found[name.split()[0]][interface].append((taken, bare))
+    print_row(["added ms (times the array's)", *list(INTERFACES)[1:]], header=True)
+    for group, by_interface in found.items():
+        worst = {
+            key: max(each, key=lambda pair: pair[0] - 1.1 * pair[1]) for key, each in by_interface.items()
+        }
+        cells = {
+            key: f"{1e3 * (taken - bare):.0f} ({taken / bare:.3g})" for key, (taken, bare) in worst.items()
+        }
+        print_row([group, *(cells.get(interface, "") for interface in list(INTERFACES)[1:])])
+
+
+def files(wanted: Wanted, folder: Path) -> None:
+    """Reading a file, and writing it again with its gaps filled, beside the format's own library."""
+    cells: dict[str, list[str]] = defaultdict(list)
+    for number, frame, due in problems(SHARES[1:2], wanted):
+        for ending in filter(due, FORMATS):
+            (write, read), given, filled = FORMATS[ending], folder / f"a.{ending}", folder / f"b.{ending}"
+            write(frame, given)
+            ours = partial(DataFile(given, Options()).write, filled, np.full(frame.shape, np.pi))
+            pairs = {
+                "read": seconds(partial(pm.read, given, quiet=True), partial(read, given)),
+                "write": seconds(ours, partial(write, frame.fillna(np.pi), filled)),
+            }
+            for work, (taken, bare) in pairs.items() if number >= 0 else ():
+                cells[f"{work} {ending}"].append(f"{1e3 * taken:.0f} ({taken / bare:.2g})")
+    print_row(["ms (times the library's)", *(f"{n} x {d}" for n, d in SHAPES)], header=True)
+    for name, row in cells.items():
+        print_row([name, *row])
+
+
+TABLES = {each.__name__: each for each in (features, interfaces, files)}
+
+
+def main(tables: list[str], only: list[str], skip: list[str]) -> None:
+    def wanted(name: str) -> bool:
+        return any(word in name for word in only) and not any(word in name for word in skip)
+
+    plt.switch_backend("agg")
+    gc.freeze()  # or a search of the libraries for garbage adds 0.1 s to some call at random
+    with (
+        warnings.catch_warnings(action="ignore"),
+        threadpool_limits(1),
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        for name in tables or TABLES:
+            TABLES[name](wanted, Path(folder))
+            print()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--skip", nargs="*", default=[], help="features whose names hold any of these words")
-    parser.add_argument("--only", nargs="*", default=[""])
-    plt.switch_backend("agg")
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        main(**vars(parser.parse_args()))
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
+    parser.add_argument(
+        "--only", nargs="*", default=[""], help="features whose names hold any of these words"
+    )
+    parser.add_argument("--skip", nargs="*", default=[])
+    main(**vars(parser.parse_args()))

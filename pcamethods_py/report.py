@@ -247,12 +247,13 @@ def figure_html(
     title: str, caption: str, draw: Callable[..., Any], size: tuple[float, float] = (5.6, 4.0)
 ) -> str:
     """One plot, as a picture that is part of the page."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    figure, picture = Figure(size, layout="constrained"), io.BytesIO()
+    figure, picture = Figure(size, dpi=150, layout="constrained"), io.BytesIO()
     with collected():  # of letters that the font lacks, and of long names that crowd the axes
         draw(ax=figure.add_subplot())
-        figure.savefig(picture, format="png", dpi=150)
+        FigureCanvasAgg(figure).print_png(picture, pil_kwargs={"compress_level": 3})  # savefig draws twice
     source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
     return (
         f'<figure><img alt="{escape(title)}" src="{source}">'
