@@ -43,6 +43,8 @@ class _TakesGaps(TransformerMixin, BaseEstimator):
         return tags
 
     def _table(self, X: Any, reset: bool) -> Table:
+        if hasattr(X, "obs_names"):
+            raise TypeError("An estimator takes a matrix. Pass adata.X, or use pm.pp for the AnnData.")
         values = validate_data(
             self,
             storage.dense(X) if isinstance(X, np.ma.MaskedArray) else X,  # or the mask would be dropped

@@ -11,7 +11,7 @@ from pcamethods_py.api import impute as imputation
 from pcamethods_py.api.axes import principal_axes, seed_of
 from pcamethods_py.blocks import assemble, storage
 from pcamethods_py.containers import Table, annotated, unwrap
-from pcamethods_py.containers.table import positions_of, take_columns
+from pcamethods_py.containers.table import chosen, positions_of, take_columns
 from pcamethods_py.errors import DataError, listed, nearest, warn, whole_number
 from pcamethods_py.model import Spec
 from pcamethods_py.result.saving import packed, unpacked
@@ -94,6 +94,8 @@ def pca(
     ((52, 5), (154, 5))
     """
     _refuse_our_names(method_options, n_pcs="n_comps", center="zero_center", subset="mask_var")
+    if not isinstance(zero_center, bool | np.bool_):
+        raise TypeError(f"zero_center must be True or False, not {zero_center!r}.")
     is_annotated = isinstance(data, AnnData)
     adata = _target(data, copy) if is_annotated else None
     table = annotated.matrix_of(adata, layer) if is_annotated else unwrap(data, layer=layer)
@@ -111,7 +113,7 @@ def pca(
     spec = Spec(method, n_comps, scale, bool(zero_center), seed_of(random_state), method_options)  # type: ignore[arg-type]
     spec = replace(spec, variables=None if narrowed else mask, max_missing=max_missing, var_limit=var_limit)
     axes = principal_axes(unwrap(table, missing_values=missing_values), spec)
-    scores, loadings = axes.scores.astype(dtype), axes.model.loadings
+    scores, loadings = axes.scores.astype(_floats(dtype)), axes.model.loadings
     if adata is None:
         components = None if loadings is None else loadings.T
         return (scores, components, axes.variance_ratio, axes.variance) if return_info else scores
@@ -153,13 +155,19 @@ def _target(adata: Any, copy: bool) -> AnnData:
     return adata
 
 
+def _floats(dtype: Any) -> np.dtype:
+    if np.dtype(dtype).kind != "f":
+        raise TypeError(f"The scores need a dtype of floats, not {dtype!r}.")
+    return np.dtype(dtype)
+
+
 def _keys(key_added: str | None) -> tuple[str, str, str]:
     return ("X_pca", "PCs", "pca") if key_added is None else (key_added,) * 3
 
 
 def _column(frame: pd.DataFrame, name: str, side: str) -> pd.Series:
-    if name not in frame:
-        raise DataError(f"adata.{side} has no column {name!r}." + nearest(name, map(str, frame.columns)))
+    if not isinstance(name, str) or name not in frame:
+        raise DataError(f"adata.{side} has no column {name!r}." + nearest(str(name), map(str, frame.columns)))
     return frame[name]
 
 
@@ -178,6 +186,8 @@ def _mask(var: pd.DataFrame, mask_var: Any, use_highly_variable: bool | None) ->
             f"mask_var needs True or False for each of the {len(var)} variables, and at least one True, "
             f"but has shape {mask.shape} and dtype {mask.dtype}."
         )
+    if isinstance(mask_var, pd.Series):
+        mask = np.isin(np.arange(len(var)), chosen(mask_var.astype(bool), var.index))
     return mask_var if isinstance(mask_var, str) else mask, mask
 
 
@@ -216,8 +226,14 @@ def project(
     (12, 3)
     """
     scores_key, _, key = _keys(key_added)
+    if not isinstance(reference, AnnData):
+        raise TypeError(
+            f"reference must be an AnnData, not a {type(reference).__name__}. A result has predict."
+        )
     if "model" not in reference.uns.get(key, {}):
-        raise DataError(f"reference.uns[{key!r}] holds no model. Run pm.pp.pca on the reference first.")
+        raise DataError(
+            f"reference.uns[{key!r}] holds no model. Run pm.pp.pca on the reference first, with the same key_added."
+        )
     model, variables, missing_values = unpacked(reference.uns[key]["model"])
     adata = _target(adata, copy)
     table = annotated.matrix_of(adata, layer or reference.uns[key]["params"].get("layer"))
@@ -225,7 +241,7 @@ def project(
     scores = model.project(values, (table.samples, variables)).scores
     if len(empty := table.samples[np.isnan(scores[:, 0])]):
         warn(f"Cells without any value ({len(empty)}) are placed at the centre: {listed(list(empty))}.")
-    adata.obsm[scores_key] = np.nan_to_num(scores).astype(dtype)
+    adata.obsm[scores_key] = np.nan_to_num(scores).astype(_floats(dtype))
     return adata if copy else None
 
 
@@ -292,6 +308,7 @@ def impute(
     419
     """
     _refuse_our_names(options)
+    key_added = key_added or "imputed"  # the layer None is X itself
     adata = _target(adata, copy)
     table = unwrap(annotated.matrix_of(adata, layer), missing_values=missing_values)
     name = imputation.imputer_name(method)

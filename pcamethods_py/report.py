@@ -111,12 +111,8 @@ class Analysis:
     @classmethod
     def of(cls, file: DataFile, color: str | None = None, **arguments: Any) -> "Analysis":
         """Fit. `color` names an annotation of the samples: "" is none, and None the first that groups them."""
-        titles = list(file.obs)
-        if color and color not in titles:
-            have = f"They have {listed(titles, 10)}." if titles else "They have none: add a sample_sheet=."
-            raise DataError(
-                f"color={color!r} is not an annotation of the samples. {have}" + nearest(color, titles)
-            )
+        if color:
+            annotation(file, "color", color)
         with collected() as said:
             result = pca(file.data if "subset" in arguments else table_of(file), **arguments)
         return cls(file, arguments, result, default_color(file.obs) if color is None else color or None, said)
@@ -224,6 +220,19 @@ class Analysis:
 
 def _as_typed(option: Any) -> Any:
     return option.name if isinstance(option, Path) else list(option) if isinstance(option, tuple) else option
+
+
+def annotation(file: DataFile, argument: str, title: str) -> pd.Series:
+    """The annotation of the samples that `argument` names."""
+    if title not in (titles := list(file.obs)):
+        have = f"They have {listed(titles, 10)}." if titles else "They have none: add a sample_sheet=."
+        cure = (
+            f" To make it one, pass annotations={title!r}."
+            if title in file.var.index
+            else nearest(title, titles)
+        )
+        raise DataError(f"{argument}={title!r} is not an annotation of the samples. {have}{cure}")
+    return file.obs[title]
 
 
 def default_color(annotations: pd.DataFrame) -> str | None:

@@ -272,3 +272,22 @@ def test_groups_that_cannot_be_filled_are_named():
 def test_the_default_imputer_beats_the_mean():
     adata, gaps = pm.pp.impute(cells(), copy=True), np.isnan(GAPPY)
     assert rmse(adata.layers["imputed"][gaps], COMPLETE[gaps]) < 0.2 * COMPLETE.std(axis=0).mean()
+
+
+def test_a_series_as_the_mask_is_matched_by_name():
+    adata = cells()
+    pm.pp.pca(adata, 2, mask_var=pd.Series(MASK, adata.var_names)[::-1])
+    np.testing.assert_array_equal(adata.varm["PCs"].any(axis=1), MASK)
+
+
+@pytest.mark.parametrize("wrong", [{"zero_center": "no"}, {"dtype": int}])
+def test_options_that_would_spoil_the_scores_are_refused(wrong):
+    with pytest.raises(TypeError, match=next(iter(wrong))):
+        pm.pp.pca(cells(), 2, **wrong)
+
+
+def test_no_key_means_the_default_layer_and_never_x():
+    adata = cells()
+    pm.pp.impute(adata, "mean", key_added=None)
+    np.testing.assert_array_equal(adata.X, GAPPY)
+    assert not np.isnan(adata.layers["imputed"]).any()

@@ -45,7 +45,8 @@ def _run(arguments: list[str]) -> int:
     except Exception as error:
         if not hasattr(error, "format_message"):  # a usage error, whose class moves between versions of Typer
             raise
-        say(f"error: {error.format_message()} See --help.")
+        message = error.format_message()
+        say(f"error: {message}{'.' * (not message.endswith(('.', '?')))} See --help.")
         return 2
     finally:
         signal.signal(signal.SIGTERM, handler)

@@ -20,7 +20,7 @@ from pcamethods_py.io.export import write_table
 from pcamethods_py.io.source import Options
 from pcamethods_py.methods import METHODS
 from pcamethods_py.preprocess import SCALES
-from pcamethods_py.report import OUTPUTS, Analysis, collected
+from pcamethods_py.report import OUTPUTS, Analysis, annotation, collected
 
 app = typer.Typer(
     add_completion=False,
@@ -55,10 +55,9 @@ def pcamethods(
     """PCA and missing-value estimation for incomplete data. Start with: pcamethods demo"""
 
 
-def _read(path: Path, reading: Options, logged_later: bool = False) -> DataFile:
-    file = DataFile(path, replace(reading, log2=False) if logged_later else reading)
+def _shown(file: DataFile, logged_later: bool = False) -> DataFile:
     shape, *notes = file.describe(logged_later)
-    if "samples" in file.source.used and not reading.samples:
+    if "samples" in file.source.used and not file.options.samples:
         notes.append("The rows were taken as the samples. If they are the variables, pass samples=columns.")
     say(shape, *(f"  {note}" for note in notes))
     return file
@@ -146,7 +145,7 @@ def pca(
         subset=subset,
         seed=seed,
     )
-    analysis = Analysis.of(_read(file, reading), color, **arguments, **options)
+    analysis = Analysis.of(_shown(DataFile(file, reading)), color, **arguments, **options)
     _warn(analysis.warnings)
     print(analysis.result)
     analysis.write(output)
@@ -173,6 +172,13 @@ def impute(
         str | None,
         Option(metavar="variables|samples", help="Which borrow from each other. Default: the longer side."),
     ] = None,
+    log2: Annotated[
+        bool | None,
+        Option(
+            help="Model the logarithms; the output keeps the file's units. The default for MaxQuant and DIA-NN.",
+            show_default=False,
+        ),
+    ] = None,
     seed: Seed = None,
     reading: Options,
     options: dict[str, Any],
@@ -184,11 +190,15 @@ def impute(
     check_output(file, output)
     refuse_overwriting([reading.sample_sheet or file], [output])
     # The imputers take the logs themselves, since some, such as half_min, are about the raw values.
-    read = _read(file, reading, logged_later=reading.log2)
+    read = DataFile(file, reading)
+    log = read.source.intensities if log2 is None else log2
+    _shown(read, logged_later=log)
     table = replace(unwrap(read.values), samples=read.obs.index, variables=read.var.index)
     with collected() as warnings:
-        result = pm.impute(table, method, log=reading.log2, **given(orient=orient, seed=seed), **options)
+        result = pm.impute(table, method, log=log, **given(orient=orient, seed=seed), **options)
     _warn(warnings)
+    if not result.n_missing:
+        _warn(["No gaps were found, so nothing was filled. If a number marks them, pass missing=."])
     print(result)
     read.write(output, result.complete_obs)
     say(f"Wrote {output}.")
@@ -250,14 +260,16 @@ def compare(
         )
     if obo and not terms:
         raise ValueError("obo= needs terms= too.")
-    data = _read(file, reading).data
+    read = _shown(DataFile(file, reading))
     with collected() as warnings:
         arguments = given(
             methods=_items(methods),
             rates=list(map(literal, _items(rates))),
             repeats=repeats,
             mechanism=mechanism,
-            plexes=data.obs[plexes].to_numpy() if plexes in data.obs else literal(plexes),
+            plexes=annotation(read, "plexes", plexes).to_numpy()
+            if plexes and not plexes.isdecimal()
+            else literal(plexes),
             clusters=() if clusters == "none" else literal(clusters),
             starts=literal(starts),
             annotations=terms and pm.evaluation.read_annotations(terms, obo),
@@ -267,7 +279,7 @@ def compare(
             n_jobs=n_jobs,
             seed=seed,
         )
-        result = pm.evaluation.compare(data, protocol=protocol, **arguments)
+        result = pm.evaluation.compare(read.data, protocol=protocol, **arguments)
     _warn(warnings)
     print(result)
     if output:

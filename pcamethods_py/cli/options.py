@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from pcamethods_py.io.cells import gap_marks
 from pcamethods_py.io.source import Options
 from pcamethods_py.report import respelt
 
@@ -31,6 +32,7 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "encoding": (str, "NAME", "Of a text file that is not UTF-8, such as cp1252 or utf-16."),
     "sample_sheet": (Path, "FILE", "A table of the samples' groups, matched by name."),
 }
+_TRUTHS = {**dict.fromkeys(("true", "yes", "on"), True), **dict.fromkeys(("false", "no", "off"), False)}
 FLAGS: dict[str, str] = {}  # for each argument of the library that some command has
 
 
@@ -52,8 +54,10 @@ def given(**arguments: Any) -> dict[str, Any]:
 
 def literal(text: str | None) -> Any:
     """The number, truth value or list that `text` spells, or else the text."""
+    if text is None or text.lower() in _TRUTHS:
+        return text and _TRUTHS[text.lower()]
     try:
-        return None if text is None else ast.literal_eval(text.title() if text in ("true", "false") else text)
+        return ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
 
@@ -63,7 +67,9 @@ def _flag(name: str) -> str:
 
 
 def _parameter(name: str, kind: Any, metavar: str, text: str) -> inspect.Parameter:
-    option = typer.Option(_flag(name), metavar=metavar or None, help=text, show_default=False)
+    option = typer.Option(
+        _flag(name), *["-n"] * (name == "n_pcs"), metavar=metavar or None, help=text, show_default=False
+    )
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )
@@ -93,6 +99,7 @@ def _grouped(
 
 def _options(**group: Any) -> Options:
     repeated: dict[str, Any] = {name: tuple(each) for name, each in group.items() if isinstance(each, list)}
+    repeated["missing"] = gap_marks(group.get("missing", ()))
     return Options(**group | repeated)
 
 

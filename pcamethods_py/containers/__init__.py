@@ -16,7 +16,7 @@ __all__ = ["Container", "Table", "unwrap"]
 
 def _is(data: Any, module: str, name: str) -> bool:
     """Without importing `module`: if it is not loaded, `data` is none of its."""
-    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
 
 
 def unwrap(

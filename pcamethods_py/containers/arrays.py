@@ -33,6 +33,10 @@ def numbers_of(data: Any) -> tuple[Any, Plain]:
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise TypeError(f"The data is the text {str(data)!r}. To use a file, pass pm.read(path).")
     values = np.asarray(data) if isinstance(data, np.matrix) or not hasattr(data, "shape") else data
+    if not values.shape:
+        raise TypeError(
+            f"The data must be a matrix, such as an array or a DataFrame, not a {type(data).__name__}."
+        )
     if len(values.shape) != 2:
         raise DataError(
             f"The data must be 2-D, samples x variables, but has shape {tuple(values.shape)}. "

@@ -10,6 +10,7 @@ from pcamethods_py.containers.table import Container, Table, chosen
 from pcamethods_py.errors import DataError, listed, warn
 
 _NUMBERS_AS_OBJECTS = ("floating", "integer", "mixed-integer-float", "integer-na", "decimal", "empty")
+_SAMPLE = 500  # cells from which a column of text is judged
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,24 @@ def _holds_numbers(data: pd.DataFrame, dtypes: np.ndarray) -> np.ndarray:
             raise DataError(f"Column {column.name!r} holds complex numbers; a PCA needs real ones.")
         if column.dtype == object:
             numeric[position] = pd.api.types.infer_dtype(column.dropna()) in _NUMBERS_AS_OBJECTS
+        if not numeric[position] and pd.api.types.is_string_dtype(column.dtype):
+            _refuse_strays(column.dropna())
     return numeric
+
+
+def _refuse_strays(column: pd.Series) -> None:
+    """Measurements with an "n.d." among them are no text. Unlike doses or codes, they have decimals and differ."""
+    sample = column.iloc[:: 1 + len(column) // _SAMPLE].astype(str)
+    numbers = pd.to_numeric(sample, errors="coerce").astype(float).dropna()
+    words = sample.nunique() - numbers.nunique()
+    if numbers.nunique() <= max(len(numbers) / 2, 2 * words) or (numbers == numbers.round()).all():
+        return
+    texts = column.astype(str)
+    if len(strays := column[pd.to_numeric(texts, errors="coerce").isna() & (texts != "nan")]):
+        raise DataError(
+            f"Column {column.name!r} holds numbers, but also {strays.iloc[0]!r} at row {strays.index[0]}. "
+            'Make the words NaN with pandas.to_numeric(errors="coerce"), or drop the column.'
+        )
 
 
 def _completed_dtype(dtype: Any) -> str:

@@ -99,7 +99,10 @@ def chosen(subset: Any, variables: pd.Index, argument: str = "subset") -> np.nda
     """The positions that `subset` picks: by names, by positions from 0, by a mask or by a slice."""
     if isinstance(subset, slice):
         return np.arange(len(variables))[subset]
+    subset = sorted(subset) if isinstance(subset, set | frozenset) else subset
     picks = np.atleast_1d(subset)
+    if picks.ndim == 2 and variables.nlevels > 1:
+        picks = pd.MultiIndex.from_tuples(subset).to_numpy()
     if picks.dtype.kind == "b":
         if picks.shape != (len(variables),):
             raise ValueError(
@@ -109,12 +112,18 @@ def chosen(subset: Any, variables: pd.Index, argument: str = "subset") -> np.nda
             picks = subset[variables].to_numpy()
         return np.flatnonzero(picks)
     if picks.dtype.kind not in "iu":
-        return positions_of(pd.Index(picks), variables, f"For {argument}, the data")
+        picks = positions_of(pd.Index(picks), variables, f"For {argument}, the data")
     if len(outside := picks[(picks >= len(variables)) | (picks < -len(variables))]):
         raise ValueError(
             f"{argument} holds position {outside[0]}, but positions run from 0 to {len(variables) - 1}."
         )
-    return picks % len(variables)
+    picks = picks % len(variables)
+    if (twice := np.bincount(picks, minlength=len(variables)) > 1).any():
+        raise ValueError(
+            f"{argument} picks these variables more than once: {listed(list(variables[twice]))}. "
+            "For a mask, pass True and False."
+        )
+    return picks
 
 
 def take_columns(values: Any, positions: np.ndarray) -> Any:

@@ -19,7 +19,7 @@ class Block:
     def __init__(self, grid: Grid, options: Options, header: Row, start: int, text: Collection[int]) -> None:
         self.grid, text = grid, set(text)
         sample = grid.head[start:] or first_rows(islice(grid.rows(), start, None))
-        evidence = (cell for row in sample for j, cell in enumerate(row) if j not in text)
+        evidence = ((j, cell) for row in sample for j, cell in enumerate(row) if j not in text)
         self.notation = notation_of(
             islice(evidence, HEAD_CELLS), grid.separator, options.decimal, options.missing
         )
@@ -81,7 +81,9 @@ class Block:
     def _stray(self, column: int, place: int, count: int) -> DataError:
         word, name = self.texts(column)[place], self.header[column]
         other = {".": ",", ",": "."}[self.notation.decimal]
-        if NUMBER_LIKE.fullmatch(word) and other in word:
+        if word == name:
+            cure = "The header is repeated there: delete that row."
+        elif NUMBER_LIKE.fullmatch(word) and other in word:
             cure = f"Write all numbers alike, and say which mark is the decimal one: decimal={other!r} or "
             cure += f"decimal={self.notation.decimal!r}."
         else:
@@ -132,6 +134,15 @@ class Block:
         if samples == "columns":
             values, row_labels, column_labels = values.T, column_labels, row_labels
         return Source(name, values, row_labels, column_labels, write, grid.used, grid.notes)
+
+    def intensities(
+        self, name: str, columns: Sequence[int], rows: pd.DataFrame, runs: pd.DataFrame
+    ) -> Source:
+        """The source of a mass spectrometer's program, which writes 0 for what it could not quantify."""
+        source = self.source(name, columns, rows, runs)
+        source.values[source.values == 0] = np.nan
+        source.intensities = not (source.values < 0).any()
+        return source
 
     def measured(self, first: int) -> list[int]:
         """The columns from `first` on, but for those that a separator at the end of each row makes."""

@@ -16,7 +16,8 @@ _SPACES = " '’\u00a0\u202f\u2009"
 NUMBER_LIKE = re.compile(
     rf"(?!\d\d?\.\d\d?\.\d\d)[-+−(]?[.,]?\d[\d.,{_SPACES}]*(?:[eE][-+]?\d+)?[-%)]?|[-+]?[iI]nf(?:inity)?"
 )
-_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 and 1,234 read either way
+# 1.234 and 1,234 read either way, but not with more groups.
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(?P<more>(?:\1\d{3})*)")
 _ENOUGH_VOTES = 1000
 _FORMULA = re.compile(r"\s*[=+@-].*\w", re.DOTALL)
 
@@ -25,6 +26,12 @@ def is_number_like(cell: object) -> bool:
     if isinstance(cell, str):
         return NUMBER_LIKE.fullmatch(cell) is not None
     return isinstance(cell, int | float) and not isinstance(cell, bool) and not math.isnan(cell)
+
+
+def gap_marks(typed: Iterable[str]) -> tuple[str, ...]:
+    """The marks of a gap as users type them: NA,0 is a list of two, and 0,5 one number."""
+    lists = ([each] if is_number_like(each) else each.split(",") for each in typed)
+    return tuple(mark.strip() for each in lists for mark in each)
 
 
 def as_text(cell: object) -> str:
@@ -81,26 +88,34 @@ class Notation:
 
 
 def notation_of(
-    cells: Iterable[object], separator: str | None, decimal: str | None, missing: Iterable[str]
+    cells: Iterable[tuple[int, object]], separator: str | None, decimal: str | None, missing: Iterable[str]
 ) -> Notation:
-    """The notation that a sample of a table's cells proves, or else the one that goes with its separator."""
+    """The notation that a sample of cells, each with its column, proves; or else the one of their separator."""
     gaps = frozenset((*GAPS, *missing))
     if decimal:
         return Notation(decimal, True, gaps)
     votes: Counter[str] = Counter()
-    for cell in cells:
+    whole, either = set(), []
+    for column, cell in cells:
         if max(votes["."], votes[","]) > _ENOUGH_VOTES:
             break
-        if isinstance(cell, str) and NUMBER_LIKE.fullmatch(cell):
-            last = cell[max(cell.rfind("."), cell.rfind(","))]
-            votes["both"] += "." in cell and "," in cell
-            if _GROUPED.fullmatch(cell):
-                votes[f"either{last}"] += 1
-            else:
-                votes[last if last in ".," and cell.count(last) == 1 else "whole"] += 1
+        if not isinstance(cell, str) or not NUMBER_LIKE.fullmatch(cell) or cell in gaps:
+            continue
+        last = cell[max(cell.rfind("."), cell.rfind(","))]
+        if groups := _GROUPED.fullmatch(cell):
+            if groups["more"]:
+                votes.update(("grouped", "." if last == "," else ","))
+            elif last == ".":
+                either.append((column, cell))
+        elif last in ".," and cell.count(last) == 1:
+            votes.update((last, "grouped") if "." in cell and "," in cell else last)
+        elif cell != "0":
+            whole.add(column)
     if votes[","] > votes["."]:
-        return Notation(",", votes["both"] > 0, gaps)
-    three_decimals_throughout = votes["either."] and not votes["whole"]
-    if separator == ";" and not votes["."] and not three_decimals_throughout:
+        return Notation(",", votes["grouped"] > 0, gaps)
+    # 1.200 above 17 is how neither rounding nor a fixed format writes decimals, and Europeans write thousands.
+    mixed = [cell for column, cell in either if column in whole]
+    european = separator != "," and (len(mixed) > 20 or any(cell.endswith("0") for cell in mixed))
+    if not votes["."] and (european or (separator == ";" and (mixed or not either))):
         return Notation(",", False, gaps)
     return Notation(".", votes["."] > 0 and not votes[","], gaps)

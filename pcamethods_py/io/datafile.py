@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py.blocks.assemble import in_memory
-from pcamethods_py.blocks.storage import float_dtype, is_sparse, recode
+from pcamethods_py.blocks.storage import float_dtype, recode
 from pcamethods_py.errors import DataError, choose, listed, whole_number
-from pcamethods_py.io import diann, gct, geo, h5ad, maxquant, netcdf, rfile, treeview
+from pcamethods_py.io import diann, gct, geo, h5ad, maxquant, netcdf, overview, rfile, treeview
 from pcamethods_py.io.atomic import whole_file
 from pcamethods_py.io.cells import Notation, as_text
 from pcamethods_py.io.delimited import TextGrid
@@ -34,7 +34,10 @@ _BINARY = {
     **dict.fromkeys((".rds", ".rda", ".rdata"), rfile),
 }
 _WORKBOOKS = (".xlsx", ".xlsm")
-_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".parquet", ".gctx", ".h5", ".mat", ".pdf", ".docx")
+_NOT_READ = (
+    *(".xls", ".xlsb", ".ods", ".numbers", ".zip", ".parquet", ".gctx", ".h5", ".mat", ".npy", ".pkl"),
+    *(".pdf", ".docx", ".json", ".html", ".xml"),
+)
 _DIALECTS = (geo, gct, treeview, maxquant, diann)  # told from their first rows, in text or in a workbook
 _PLAIN = (".csv", ".tsv", ".txt")
 
@@ -86,21 +89,14 @@ class DataFile:
 
     def describe(self, logged_later: bool = False) -> list[str]:
         """The shape, and then every choice that was made in reading."""
-        values, (n_obs, n_vars), logged = self.values, self.values.shape, self.options.log2 or logged_later
-        gaps = np.isnan(values.data if is_sparse(values) else values).sum() / (n_obs * n_vars)
-        lines = [
-            f"{self.path.name} ({self.source.format}): {n_obs:,} samples x {n_vars:,} variables, "
-            f"{gaps:.1%} missing" + (", as log2" if logged else "")
+        logged = self.options.log2 or logged_later
+        return [
+            f"{self.path.name} ({self.source.format}): {overview.size(self.values)}{', as log2' * logged}",
+            overview.side("Samples", self.obs),
+            overview.side("Variables", self.var),
+            *overview.doubts(self.given, logged),
+            *self.source.notes,
         ]
-        for side, labels in (("Samples", self.obs), ("Variables", self.var)):
-            about = f"; annotations: {listed(list(labels.columns), 8)}" if len(labels.columns) else ""
-            first = listed([shortened(name, 36) for name in labels.index[:3]])
-            lines.append(f"{side}: {first}{', ...' * (len(labels) > 3)}{about}")
-        if not logged and _looks_raw(in_memory(values[:: 1 + n_obs // 100, :: 1 + n_vars // 1000])):
-            lines.append(
-                "The values look like raw intensities, which are usually analysed as logs: see log2=."
-            )
-        return lines + self.source.notes
 
     def _annotate(self, sheet: Path) -> None:
         """Put the columns of a sample sheet first in `obs`, matched by name."""
@@ -153,20 +149,6 @@ class DataFile:
             write_table(pd.concat(parts, axis=1), path)
 
 
-def shortened(name: str, most: int) -> str:
-    """Both ends of a long name, since those of one file often differ only at one of them."""
-    return name if len(name) <= most else f"{name[: most // 2]}...{name[3 - most // 2 :]}"
-
-
-def _looks_raw(values: np.ndarray) -> bool:
-    positive = values[values > 0]
-    return (
-        len(positive) >= 100
-        and not (values < 0).any()
-        and np.quantile(positive, 0.99) > 20 * np.median(positive)
-    )
-
-
 def check_output(given: Path, path: Path) -> str:
     """The format that `path` asks for, if the table in `given` can be written there."""
     refuse_overwriting([given], [path])
@@ -195,6 +177,11 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _checked(options: Options) -> Options:
+    for name in ("names", "sheet", "layer", "dim", "separator", "encoding"):
+        if not isinstance(value := getattr(options, name), str | None):
+            raise TypeError(f"{name} must be given as text, not as {value!r}.")
+    if options.log2 not in (True, False):
+        raise TypeError(f"log2 must be True or False, not {options.log2!r}.")
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"decimal={options.decimal!r} must be '.' or ','.")
     return replace(

@@ -1,6 +1,5 @@
 """CSV, TSV and other delimited text, plain or compressed."""
 
-import codecs
 import csv
 import io
 import lzma
@@ -38,7 +37,7 @@ class TextGrid(Grid):
         super().__init__()
         self.path, self.encoding = path, options.encoding or "utf-8"
         try:
-            codecs.lookup(self.encoding)
+            "".encode(self.encoding)
         except LookupError:
             raise ValueError(f"encoding={self.encoding!r} is unknown. Try 'cp1252' or 'utf-16'.") from None
         csv.field_size_limit(2**31 - 1)  # MaxQuant lists every spectrum of a protein in one cell
@@ -98,7 +97,7 @@ class TextGrid(Grid):
                     # The space keeps a name such as NA from being taken for a gap. Gaps by column would
                     # do so too, but double the time of a wide table.
                     converters=dict.fromkeys(text, " ".__add__),
-                    decimal="." if notation.decimal == self.separator else notation.decimal,
+                    decimal=notation.decimal,
                     na_values=notation.gaps,
                     keep_default_na=False,
                     skipinitialspace=True,

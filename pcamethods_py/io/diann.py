@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from pcamethods_py.errors import DataError
@@ -42,6 +41,4 @@ def read(grid: Grid, options: Options) -> Source:
         pd.Index(names if len(set(names)) == len(names) else files, dtype=object), [("file", files)]
     )
     proteins = block.labels(block.names(named_by), [j for j in labels if j != named_by])
-    source = block.source("DIA-NN", columns, proteins, runs)
-    source.values[source.values == 0] = np.nan  # what DIA-NN could not quantify
-    return source
+    return block.intensities("DIA-NN", columns, proteins, runs)

@@ -57,7 +57,9 @@ def find_header(head: list[Row]) -> int | None:
     if not any(filled):
         raise DataError("The file is empty.")
     width = max(map(len, filled))
-    wide = [i for i, row in enumerate(filled) if 2 * len(row) > width]
+    wide = [
+        i for i, row in enumerate(filled) if 2 * len(row) > width or (width == 2 and row and head[i][0] == "")
+    ]
     if not any(counts):
         return wide[0]
     first = next(i for i, count in enumerate(counts) if 2 * count > max(counts))

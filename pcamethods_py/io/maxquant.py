@@ -69,7 +69,6 @@ def read(grid: Grid, options: Options) -> Source:
     runs = annotated(
         pd.Index(list(samples.values()), dtype=object), [("column", [header[j] for j in samples])]
     )
-    source = block.source("MaxQuant", list(samples), block.labels(block.names(named_by), labels), runs)
-    source.values[source.values == 0] = np.nan
+    source = block.intensities("MaxQuant", list(samples), block.labels(block.names(named_by), labels), runs)
     source.used, source.counts = (*source.used, "layer"), counts
     return source

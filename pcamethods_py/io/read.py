@@ -92,13 +92,14 @@ def read(
         separator=separator,
         decimal=decimal,
         encoding=encoding,
-        sample_sheet=None if sample_sheet is None else Path(sample_sheet),
+        sample_sheet=None if sample_sheet is None else Path(sample_sheet).expanduser(),
     )
-    file = DataFile(Path(path), options)
+    file = DataFile(Path(path).expanduser(), options)
     if not quiet:
         print(*file.describe(), sep="\n  ", file=sys.stderr)
     return file.data
 
 
-def _texts(given: str | float | Iterable[str | float]) -> tuple[str, ...]:
-    return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
+def _texts(given: str | float | Iterable[str | float] | None) -> tuple[str, ...]:
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(str(each) for each in several if each is not None)

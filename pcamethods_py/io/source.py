@@ -46,6 +46,7 @@ class Source:
     used: Collection[str] = ()  # the options that mean something for this format
     notes: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)  # of what was left out
+    intensities: bool = False  # whether the format is known to hold them, on a raw scale
     original: "AnnData | None" = None  # carries what obs and var cannot hold
 
 

@@ -57,6 +57,8 @@ def read_table(grid: Grid, options: Options) -> Source:
         grid.notes.append(
             f"{block.header[named_by]!r} counts in even steps, so it was taken to name the rows."
         )
+    if len(measured) == 1 and len(labels) > 1:
+        grid.notes.append("One column holds numbers. If each row is one measurement, pivot the table first.")
     names = numbered(len(block.rows)) if named_by is None else block.names(named_by)
     row_labels = block.labels(names, [j for j in labels if j != named_by] + beside)
     column_labels = block.column_labels(measured, described)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
 from pcamethods_py.errors import choose, share, whole_number
-from pcamethods_py.pl import canvas, points
+from pcamethods_py.pl import canvas, names, points
 
 if TYPE_CHECKING:
     from pcamethods_py.result.pca import PcaRes
@@ -37,7 +37,8 @@ def _ellipse(ax: Axes, plane: np.ndarray, level: float | None) -> None:
     from scipy.special import fdtri
 
     plane = plane[np.isfinite(plane).all(axis=1)]
-    if level is None or (count := len(plane)) < 3:
+    level = 0.95 if level is True else level
+    if not level or (count := len(plane)) < 3:
         return
     limit = fdtri(2, count - 2, share("hotelling", level)) * 2 * (count**2 - 1) / (count * (count - 2))
     (first, shared), (_, second) = np.cov(plane.T)
@@ -56,6 +57,7 @@ def _cloud(ax: Axes, plane: np.ndarray, axes_labels: list[str], coloring: points
     coloring.explain(ax)
 
 
+@canvas.of_a_fit
 def scores(
     res: PcaRes,
     pcs: tuple[int, int] | None = None,
@@ -92,10 +94,11 @@ def scores(
     ax = canvas.axes_of(ax)
     _cloud(ax, plane, axes_labels, coloring)
     _ellipse(ax, plane, hotelling if res.n_pcs > 1 else None)
-    canvas.label_points(ax, plane, res.scores.index, labels, points.extremity(plane))
+    names.label_points(ax, plane, res.scores.index, labels, points.extremity(plane))
     return ax
 
 
+@canvas.of_a_fit
 def loadings(
     res: PcaRes,
     pcs: tuple[int, int] | None = None,
@@ -111,10 +114,11 @@ def loadings(
     ax = canvas.axes_of(ax)
     _cloud(ax, plane, axes_labels, coloring)
     extremity = np.linalg.norm(plane[:, : res.n_pcs], axis=1)
-    canvas.label_points(ax, plane, frame.index, labels, extremity)
+    names.label_points(ax, plane, frame.index, labels, extremity)
     return ax
 
 
+@canvas.of_a_fit
 def slplot(
     res: PcaRes,
     pcs: tuple[int, int] | None = None,
@@ -134,6 +138,7 @@ def slplot(
     return fig
 
 
+@canvas.of_a_fit
 def pairs(
     res: PcaRes,
     pcs: Any = None,
@@ -173,6 +178,7 @@ def pairs(
     return fig
 
 
+@canvas.of_a_fit
 def biplot(
     res: PcaRes,
     pcs: tuple[int, int] = (1, 2),
@@ -197,6 +203,7 @@ def biplot(
         style = {"arrowstyle": "-|>", "color": canvas.DARK_RED, "linewidth": 0.9, "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", tuple(tip), (0, 0), arrowprops=style).set_in_layout(False)
     ax.update_datalim(np.vstack([tips[longest] * [1.5, 1.1], [0, 0]]))
-    canvas.name_points(ax, tips, frame.index, longest, tips=True)
+    names.name_points(ax, tips[longest], names.brief(frame.index, longest), tips[longest], tips=True)
+    ax.autoscale_view()
     ax.set_title(f"Arrows: loadings × {stretch:.3g}", loc="right", fontsize=8, color=canvas.DARK_RED)
     return ax

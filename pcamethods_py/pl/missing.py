@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerRow, Step, storage
-from pcamethods_py.pl import canvas, points
+from pcamethods_py.pl import canvas, names, points
 
 if TYPE_CHECKING:
     from pcamethods_py.result.pca import PcaRes
@@ -45,9 +45,12 @@ def _cells_and_names(data: Any) -> tuple[Any, tuple[Any, Any]]:
     if hasattr(data, "was_na"):
         return data.was_na, data._table.names
     if isinstance(data, pd.DataFrame):
-        data = data.select_dtypes("number")
-        return data.isna().to_numpy(), (data.index, data.columns)
+        if set(data.dtypes) != {np.dtype(bool)}:
+            data = data.infer_objects().select_dtypes("number").isna()
+        return data.to_numpy(), (data.index, data.columns)
     if hasattr(data, "obs_names"):
+        if data.X is None:
+            raise ValueError("The AnnData has no X. Pass one of its layers: adata.to_df(layer).")
         return data.X, (data.obs_names, data.var_names)
     if len(np.shape(data)) != 2:
         raise ValueError(
@@ -69,7 +72,9 @@ def gaps(data: Any, *, sort: bool = False, ax: Axes | None = None) -> Axes:
     >>> import pcamethods_py as pm
     >>> ax = pm.pl.gaps(pm.datasets.metabolite_data().T)
     """
-    cells, names = _cells_and_names(data)
+    cells, sides = _cells_and_names(data)
+    if 0 in cells.shape:
+        raise ValueError("The data holds no numbers.")
     blocks = Blocks.of(cells)
     (by_variable,), (by_sample,) = blocks.margins(Step(_count))
     orders = [
@@ -90,11 +95,11 @@ def gaps(data: Any, *, sort: bool = False, ax: Axes | None = None) -> Axes:
     else:
         ax.figure.colorbar(image, ax=ax, label="missing", format=PercentFormatter(1), shrink=0.8)
     for axis, side, labels, order in zip(
-        (ax.yaxis, ax.xaxis), ("samples", "variables"), names, orders, strict=True
+        (ax.yaxis, ax.xaxis), ("samples", "variables"), sides, orders, strict=True
     ):
         axis.set_label_text(f"{len(order):,} {side}" + ", by their gaps" * sort)
         if len(order) <= _MOST_TICKS:
-            texts = [canvas.plain(labels[each]) for each in order]
+            texts = names.brief(labels, order)
             upright = axis is ax.xaxis and len(order) * max(map(len, texts)) > 60
             axis.set_ticks(range(len(order)), texts, fontsize=7.5, rotation=90 * upright)
         else:
@@ -105,6 +110,7 @@ def gaps(data: Any, *, sort: bool = False, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@canvas.of_a_fit
 def scores_vs_gaps(
     res: PcaRes, pc: int = 1, *, color: Any = None, labels: Any = None, ax: Axes | None = None
 ) -> Axes:
@@ -122,10 +128,10 @@ def scores_vs_gaps(
     ax.set(xlabel="the sample's share of gaps", ylabel=canvas.axis_label(res, column))
     known = plane[np.isfinite(plane[:, 1])]
     if np.ptp(known, axis=0).all():
-        ax.set_title(f"correlation {np.corrcoef(known.T)[0, 1]:.2f}", loc="right", fontsize=8)
+        ax.set_title(f"correlation {np.corrcoef(known.T)[0, 1]:z.2f}", loc="right", fontsize=8)
     elif not known[:, 0].any():
         ax.set_xlim(-0.05, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     coloring.explain(ax)
-    canvas.label_points(ax, plane, res.scores.index, labels, plane[:, 0])
+    names.label_points(ax, plane, res.scores.index, labels, plane[:, 0])
     return ax

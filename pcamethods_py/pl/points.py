@@ -13,7 +13,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
 
 from pcamethods_py.errors import listed, nearest
-from pcamethods_py.pl.canvas import BLUE, plain
+from pcamethods_py.pl.canvas import BLUE, by_name, plain
 
 if TYPE_CHECKING:
     from pcamethods_py.result.pca import PcaRes
@@ -47,11 +47,13 @@ class Coloring(NamedTuple):
                 "frameon": False,
                 "fontsize": 8,
                 "handletextpad": 0.1,
-                "loc": "upper left",
+                "columnspacing": 0.6,
             }
-            legend = ax.legend(
-                marks, ["."] * len(marks), title=self.title, bbox_to_anchor=(1 - inside, 1), **style
+            style |= (
+                {"loc": "upper right", "ncols": 1 + (len(marks) > 10)} if inside else {"loc": "upper left"}
             )
+            legend = ax.legend(marks, ["."] * len(marks), title=self.title, bbox_to_anchor=(1, 1), **style)
+            legend.set_in_layout(not inside)
             for text, (name, _) in zip(legend.get_texts(), self.groups, strict=True):
                 text.set_text(name)  # some versions of matplotlib drop a label that starts with "_"
 
@@ -72,12 +74,10 @@ def of_samples(res: "PcaRes", color: Any) -> Coloring:
 
 
 def coloring(color: Any, index: pd.Index) -> Coloring:
-    """`color` is a value a point, or one colour. A Series is matched by name if it has all the points' names."""
+    """`color` is a value a point, or one colour."""
     if color is None or isinstance(color, str):
         return Coloring(np.tile(to_rgba(color or BLUE), (len(index), 1)))
-    values = pd.Series(color)
-    if isinstance(color, pd.Series) and values.index.is_unique and index.isin(values.index).all():
-        values = values.reindex(index)
+    values = by_name(color, index)
     if len(values) != len(index):
         raise ValueError(f"color has {len(values)} values, but there are {len(index)} points.")
     title = "" if values.name is None else plain(values.name)
@@ -105,18 +105,18 @@ def _by_group(values: pd.Series, title: str) -> Coloring:
     """The largest groups get a colour each; the others, and samples without a group, are grey."""
     codes, names = pd.factorize(values, sort=True)
     sizes = np.bincount(codes[codes >= 0], minlength=len(names))
-    shown = np.sort(np.argsort(-sizes, kind="stable")[: len(_PALETTE)]).tolist()
+    order = np.arange(len(names))
     if list(names) == sorted(map(str, names)):  # text, and not categories in an order of the user's own
-        shown.sort(key=lambda each: _naturally(names[each]))
+        order = np.array(sorted(order, key=lambda each: _naturally(names[each])), dtype=int)
+    shown = order[np.sort(np.argsort(-sizes[order], kind="stable")[: len(_PALETTE)])]
     colors = np.tile(to_rgba(_UNKNOWN), (len(names) + 1, 1))
     colors[shown] = _PALETTE[: len(shown)]
     groups = [
         (plain(f"{names[each]:.0f}" if values.dtype.kind == "f" else names[each]), colors[each])
         for each in shown
     ]
-    rest = [f"{len(names) - len(shown):,} others"] * (len(names) > len(shown)) + ["unknown"] * int(
-        min(codes) < 0
-    )
+    rest = [f"{len(names) - len(shown):,} others"] if len(names) > len(shown) else []
+    rest += ["unknown"] if codes.min() < 0 else []
     return Coloring(colors[codes], title, (*groups, *([(", ".join(rest), _UNKNOWN)] if rest else [])))
 
 
@@ -125,18 +125,17 @@ def extremity(points: np.ndarray) -> np.ndarray:
     known = points[np.isfinite(points).all(axis=1)]
     if not len(known):
         return np.zeros(len(points))
-    return np.hypot(
-        *((points - known.mean(axis=0)) / np.where(known.std(axis=0) > 0, known.std(axis=0), 1)).T
-    )
+    spread = known.std(axis=0)
+    return np.hypot(*((points - known.mean(axis=0)) / np.where(spread > 0, spread, 1)).T)
 
 
 def scatter(ax: Axes, points: np.ndarray, colors: np.ndarray, shrink: float = 1.0) -> None:
     """The more points, the smaller and fainter, but for the outermost, which stand alone."""
     count, colors = len(points), colors.copy()
-    sizes = np.full(count, np.clip(330 / count**0.5, 2, 45) * shrink)
-    colors[:, 3] = np.clip(6 / count**0.27, 0.3, 0.95)
-    outermost = np.argsort(-extremity(points))[:_OUTERMOST]
-    sizes[outermost], colors[outermost, 3] = max(sizes[0], 7 * shrink), 0.95
+    size, alpha = np.clip(330 / count**0.5, 2, 45) * shrink, np.clip(6 / count**0.27, 0.3, 0.95)
+    # By degrees, since a step would draw a ring that is not in the data.
+    alone = np.exp(-np.argsort(np.argsort(-extremity(points))) / _OUTERMOST)
+    sizes, colors[:, 3] = size + alone * max(8 * shrink - size, 0), alpha + alone * (0.95 - alpha)
     # Shuffled, so that no group is drawn over the others.
     order = np.random.default_rng(0).permutation(count) if count > 1000 else slice(None)
     ax.scatter(

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from pcamethods_py.pl import canvas, points
+from pcamethods_py.pl import canvas, names, points
 
 if TYPE_CHECKING:
     from pcamethods_py.result.estimate import KEstimate
@@ -24,6 +24,7 @@ def _legend_above(ax: Axes) -> None:
     ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), fontsize=9, borderaxespad=0.2)
 
 
+@canvas.of_a_fit
 def r2(res: PcaRes, *, q2: Any = None, ax: Axes | None = None) -> Axes:
     """Bars of the cumulative R², beside Q² if the result has it or `q2` gives it.
 
@@ -56,7 +57,7 @@ def k_estimate(estimate: KEstimate | PcaRes, *, ax: Axes | None = None) -> Axes:
     given: Any = estimate
     if hasattr(given, "best_n_pcs"):
         curve, spread, best = given.summary()[given.measure], given.standard_error, given.best_n_pcs
-    elif given.cv_curve is not None:
+    elif getattr(given, "cv_curve", None) is not None:
         curve, spread, best = given.cv_curve, None, given.n_pcs
     else:
         raise ValueError(
@@ -75,6 +76,7 @@ def k_estimate(estimate: KEstimate | PcaRes, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@canvas.of_a_fit
 def outliers(
     res: PcaRes,
     new: Any = None,
@@ -99,14 +101,15 @@ def outliers(
     ax.axhline(limits[1], **style)
     note = f"{100 * level:g}% limits: T² {limits[0]:.3g}, DModX {limits[1]:.3g}"
     ax.set_title(note, loc="right", fontsize=8, color=canvas.RED)
-    if np.isnan(plane[:, 1]).all():
-        ax.text(0.5, 0.5, "No DModX: the components use up the data", ha="center", transform=ax.transAxes)
+    if absent := int(np.isnan(plane[:, 1]).sum()):
+        lack = f"Not shown: {absent:,} of {len(plane):,} samples, which have too few values for a DModX"
+        ax.text(0.02, 0.02, lack, fontsize=8, color="0.35", transform=ax.transAxes, in_layout=False)
     # With few samples the limit of T² lies far out, and showing it would squeeze them all into a corner.
     reach = np.fmax.reduce(plane, initial=0.1)
     right, top = 1.07 * np.where(limits < 4 * reach, np.fmax(reach, limits), reach)
     ax.set(xlabel="Hotelling's T²", ylabel="DModX, normalised", xlim=(0, right), ylim=(0, top))
     coloring.explain(ax)
-    canvas.label_points(
+    names.label_points(
         ax, plane, within.index, labels, (plane ** [1, 2] / np.power(limits, [1, 2])).max(axis=1)
     )
     return ax

@@ -10,8 +10,9 @@ import pandas as pd
 from pcamethods_py import datasets, pl
 from pcamethods_py.blocks.assemble import in_memory
 from pcamethods_py.errors import DataError
-from pcamethods_py.io.datafile import DataFile, shortened
+from pcamethods_py.io.datafile import DataFile
 from pcamethods_py.io.export import write_table
+from pcamethods_py.io.overview import shortened
 from pcamethods_py.io.packing import check_size
 from pcamethods_py.io.source import Options
 from pcamethods_py.report import Analysis, default_color, figure_html, table_html

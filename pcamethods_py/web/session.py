@@ -12,6 +12,7 @@ from shiny import Inputs, Session, reactive, render, ui
 from starlette.responses import FileResponse, Response
 
 from pcamethods_py.errors import DataError
+from pcamethods_py.io.cells import gap_marks
 from pcamethods_py.io.source import Options
 from pcamethods_py.report import notes_html, respelt
 from pcamethods_py.web import jobs, processes
@@ -81,6 +82,7 @@ def _options(input: Inputs, sheet: Path | None) -> Options:
     typed: dict[str, Any] = {name: text for name in HINTS if (text := input[name]().strip())}
     for name in {"missing", "annotations"} & set(typed):
         typed[name] = tuple(filter(None, map(str.strip, typed[name].split(";"))))
+    typed["missing"] = gap_marks(typed.get("missing", ()))
     if typed.get("header", "").isdecimal():
         typed["header"] = int(typed["header"])
     samples = "columns" if input.samples() == "columns" else None

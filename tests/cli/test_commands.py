@@ -106,6 +106,31 @@ def test_half_the_minimum_is_of_the_raw_values_also_with_log2(run, table):
     np.testing.assert_allclose(pm.read("out.h5ad").X, table.fillna(table.min() / 2))
 
 
+def test_intensities_of_a_known_format_are_filled_on_the_log_scale(run, table):
+    table.T.add_prefix("LFQ intensity ").fillna(0).to_csv("groups.txt", sep="\t", index_label="Protein IDs")
+    for flag, log in [("", True), ("--no-log2", False)]:
+        assert ("as log2" in run(f"impute groups.txt -m knn {flag} -o out.csv").err) == log
+        np.testing.assert_allclose(pm.read("out.csv").X, pm.impute(table, "knn", log=log).complete_obs)
+
+
+def test_lists_of_marks_and_words_for_no(run, table):
+    table.fillna(0).to_csv("zeros.csv")
+    assert "No gaps were found" in run("impute zeros.csv -m mean -o out.csv").err
+    run("impute zeros.csv --missing n.d.,0 -m nipals -n 2 --center No -o out.csv")
+    np.testing.assert_allclose(
+        load("out.csv"), pm.impute(table, "nipals", n_pcs=2, center=False).complete_obs
+    )
+
+
+def test_a_plain_file_needs_no_import_of_anndata(table):
+    script = "import sys; sys.modules['anndata'] = None; from pcamethods_py.cli import main; "
+    script += (
+        "sys.exit(main('pca in.csv -o out'.split()) or main('impute in.csv -m mean -o out.csv'.split()))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert list(pm.load("out/model.h5").complete_obs.obs["group"][:2]) == ["wt", "ko"]
+
+
 def test_compare(run, table, tmp_path):
     said = run("compare in.csv --log2 -m mean,knn -m bpca --rates 0.1,0.2 --repeats 2 --clusters none -o out")
     expected = pm.evaluation.compare(
@@ -127,6 +152,9 @@ def test_compare(run, table, tmp_path):
         ("pca in.csv -o out -m bcpa", 1, "Did you mean 'bpca'"),
         ("pca in.csv -o out -m svd", 1, "svd needs complete data"),
         ("pca in.csv -o out --color grup", 1, "Did you mean 'group'"),
+        ("pca in.csv -o out --color a", 1, "--annotations 'a'"),
+        ("pca in.csv -o out --subset a --subset a", 1, "more than once: 'a'"),
+        ("compare in.csv --mechanism blocks --plexes grup", 1, "Did you mean 'group'"),
         ("pca in.csv -o in.csv", 1, "is a file"),
         ("impute in.csv -o ./in.csv", 1, "would be overwritten"),
         ("impute in.csv -o link.csv", 1, "would be overwritten"),

@@ -131,3 +131,22 @@ def test_a_data_array_comes_back_in_its_own_layout():
 def test_a_path_is_pointed_to_the_reader():
     with pytest.raises(TypeError, match=r"pm\.read"):
         pm.pca("data.csv")
+
+
+def test_a_word_among_measurements_is_refused_but_doses_and_codes_are_text():
+    typed = FRAME.astype({"b": str})
+    typed.loc["s3", "b"] = "n.d."
+    with pytest.raises(pm.DataError, match=r"'b' holds numbers, but also 'n\.d\.' at row s3"):
+        pm.pca(typed)
+    labelled = FRAME.assign(dose=["0.5", "1.5", "2.5", "none"] * 5, chromosome=[*map(str, range(19)), "X"])
+    with pytest.warns(pm.DataWarning, match="'dose', 'chromosome'"):
+        assert pm.pca(labelled).n_vars == 6
+
+
+def test_subsets_as_users_write_them():
+    with pytest.raises(ValueError, match="For a mask, pass True and False"):
+        pm.pca(FRAME, subset=[1, 0, 1, 1, 0, 1])
+    assert list(pm.pca(FRAME, subset={"c", "a", "d"}).loadings.index) == ["a", "c", "d"]
+    nested = FRAME.set_axis(pd.MultiIndex.from_product([["x", "y"], range(3)]), axis=1)
+    picks = [("y", 1), ("x", 0), ("x", 2)]
+    assert list(pm.pca(nested, subset=picks).loadings.index) == picks

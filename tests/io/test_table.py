@@ -60,6 +60,7 @@ SAME = {
     "header of R, trailing separators": CLEAN.removeprefix("id,").replace("\n", ",\n"),
     "header of pandas": CLEAN.removeprefix("id"),
     "totals": CLEAN + "Total,,-1.125,6.25,1245.5\n",
+    "means and their spreads": CLEAN + "Mean,,-0.4,3.1,415\nSD,,2.4,1.2,709\nn,,3,2,3\n",
     "remark": CLEAN + "\nMeasured in May\n",
     "code fence": f"```csv\n{CLEAN}```\n",
     "gzip": gzip.compress(CLEAN.encode()),
@@ -90,6 +91,14 @@ REFUSED = {
     "error of a spreadsheet": (CLEAN.replace("2.25", "#DIV/0!"), "#DIV/0!"),
     "point among commas": (GERMAN.replace("1234,5", "1.234"), "which mark is the decimal one"),
     "thousands or decimals": ('id,a,b\ns1,"1,234",5\ns2,"2,345",6\n', "which mark is the decimal one"),
+    "thousands points or decimals": ("id\ta\tb\ns1\t1.200\t5\ns2\t17\t6\n", "which mark is the decimal one"),
+    "a cell lost within a row": (
+        "id,a,b,c\ns1,1.5,2,\ns2,3,4\ns3,5,6,7\n",
+        "Row 3 has 3 cells.*wrong columns",
+    ),
+    "a blank among spaces": ("id a b c\ns1 1.5 2 3\ns2 4  6\ns3 7 8 9\n", "Row 3 has 3 cells"),
+    "cut within its last row": (CLEAN[:-5], "Row 4 has 3 cells.*cut short"),
+    "two files joined": (CLEAN * 2, "Row 5, column 3.*header is repeated"),
     "one long row": (CLEAN + "s4,x,1,5,2,3\n", "Row 5 has a number in column 6"),
     "a long row far down": (CLEAN + "s,x,1,2,3\n" * 300 + "t,x,1,5,2,3\n", "Row 305 has 6 cells"),
     "a word far down": (CLEAN + "s,x,1,2,3\n" * 300 + "t,x,1,TRUE,3\n", "Row 305, column 4"),
@@ -195,6 +204,53 @@ def test_the_shape_and_what_was_left_out_are_shown(tmp_path, capsys):
     assert "fewer cells than the others: 1, first row 4" in shown
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_a_number_with_two_groups_of_thousands_settles_the_others(read, mark):
+    data = read("id\ta\tb\ns1\t1.200\t5\ns2\t17\t1.234.567\n".replace(".", mark))
+    np.testing.assert_array_equal(data.X, [[1200, 5], [17, 1234567]])
+
+
+def test_three_decimals_throughout_are_decimals(read):
+    data = read("n\ta\tb\n3\t21.200\t0\n8\t0\t19.530\n")
+    np.testing.assert_array_equal(data.X, [[3, 21.2, 0], [8, 0, 19.53]])
+
+
+def test_points_part_thousands_where_the_user_says_so_even_between_commas(read):
+    data = read('id,a,b\ns1,"1,5",1.234\ns2,"2,5",2.000\n', decimal=",")
+    np.testing.assert_array_equal(data.X, [[1.5, 1234], [2.5, 2000]])
+
+
+def test_minute_numbers_keep_their_digits(read):
+    data = read("id,a\ns1,0.000000000000000001234\ns2,0.00000000001234567891\n")
+    assert data.X.ravel().tolist() == [1.234e-18, 1.234567891e-11]
+
+
+def test_one_variable_under_a_header_without_its_first_cell(read):
+    assert read(",a\ns1,1.5\ns2,2\n").to_df().to_dict() == {"a": {"s1": 1.5, "s2": 2}}
+
+
+def test_columns_of_means_are_no_samples(read):
+    data = read("gene,s1,s2,Mean,SD\ng1,1.5,2.5,2,0.7\ng2,3,5,4,1.4\n", samples="columns")
+    assert (list(data.obs_names), list(data.var)) == (["s1", "s2"], ["Mean", "SD"])
+    assert read("id,a,b\nAL,1.5,2\nSD,3,4\n").n_obs == 2  # without a mean above it, a name
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [
+        (CLEAN.replace(",,", ",-9999,").replace("1234.5", "12"), "pass missing=-9999"),
+        (CLEAN.replace(",,", ",0,").replace("-", ""), "pass missing=0"),
+        (CLEAN.replace("s2", "s1"), "repeated names: 's1'"),
+        ("sample,gene,value\ns1,a,1.5\ns1,b,2\ns2,a,3\n", "pivot"),
+    ],
+)
+def test_likely_mistakes_are_shown_and_a_clean_table_has_none(tmp_path, capsys, content, doubt):
+    for text in (content, CLEAN):
+        (tmp_path / "t.csv").write_text(text)
+        pm.read(tmp_path / "t.csv")
+        assert (doubt in capsys.readouterr().err) == (text is content)
+
+
 def test_log2(read):
     table = "id,a,b\ns1,8,0\ns2,2,4\n"
     with pytest.raises(pm.DataError, match=r"sample 's1', variable 'b'.*missing=0"):
@@ -209,6 +265,11 @@ def test_wrong_options(read):
         read(CLEAN, annotations="grup")
     with pytest.raises(ValueError, match="rows, columns"):
         read(CLEAN, samples="cols")
+    with pytest.raises(ValueError, match="'hex' is unknown"):
+        read(CLEAN, encoding="hex")
+    for wrong in ({"names": 0}, {"log2": "no"}):
+        with pytest.raises(TypeError, match=next(iter(wrong))):
+            read(CLEAN, **wrong)
 
 
 @pytest.mark.parametrize("seed", range(30))

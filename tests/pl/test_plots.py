@@ -201,3 +201,33 @@ pm.pl.pairs(res, color=res.scores["PC1"], fig=Figure()).savefig(io.BytesIO(), dp
 assert "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_names_cover_no_other_and_stay_within_the_axes_once_laid_out():
+    names = [f"{i} is a rather long name" for i in range(30)]
+    ax = draw("scores", pm.pca(pd.DataFrame(low_rank(30, 5), names)), color=["a wide key to the groups"] * 30)
+    ax.figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_visible()]
+    assert len(boxes) > 8
+    assert all(box.count_overlaps(boxes) == 1 and ax.bbox.x0 < box.x0 < box.x1 < ax.bbox.x1 for box in boxes)
+
+
+def test_long_names_lose_only_what_all_share():
+    runs = [f"20240301_QE_{kind}_{i}_run.raw" for kind in ("wt", "ko") for i in range(6)]
+    ax = draw("scores", pm.pca(pd.DataFrame(VALUES, runs)))
+    assert {text.get_text() for text in ax.texts} == {f"…{run[12:16]}…" for run in runs}
+
+
+def test_a_series_is_matched_by_name_also_if_it_lacks_some():
+    names = RES.scores.index
+    ax = draw("scores", labels=pd.Series(list("abcdefghijkl"), names)[::-1])
+    assert {text.get_text(): text.xy[0] for text in ax.texts}["a"] == RES.scores.iloc[0, 0]
+    groups = pd.Series(["x"] * 6 + ["y"] * 6, [*names[:0:-1], "other"])
+    colors = draw("scores", color=groups).collections[0].get_facecolors()
+    assert_array_equal(np.unique(colors, axis=0, return_inverse=True)[1], [1] + [2] * 5 + [0] * 6)
+
+
+@pytest.mark.parametrize("name", ["scores", "r2", "outliers", "pairs"])
+def test_the_data_is_no_fit(name):
+    with pytest.raises(TypeError, match=r"result of pm\.pca, not a DataFrame"):
+        draw(name, pd.DataFrame(VALUES))

@@ -216,3 +216,28 @@ def test_real_experiments_equal_the_file_readers(name, shape):
     assert adata.shape == shape
     np.testing.assert_array_equal(adata.X, read.X)
     assert adata.obs_names.equals(read.obs_names)
+
+
+def test_a_wide_frame_of_mixed_columns_makes_the_round_trip():
+    frame = pd.DataFrame(with_gaps(low_rank(5, 300)), list("vwxyz")).add_prefix("é")
+    frame.insert(1, "count", pd.array([1, None, 3, 4, 5], "Int64"))
+    frame.insert(7, "note", list("abcde"))
+    frame = frame.assign(n=np.arange(5), huge=2**40, flag=pd.Series([True, None] * 2 + [False], frame.index))
+    sent = pm.r.to_r(frame)
+    kinds = r("vapply(x[c(1, 2, 8, 303:305)], typeof, '')", sent).tolist()
+    assert kinds == ["double", "integer", "character", "integer", "double", "logical"]
+    assert r("sum(is.nan(x[[1]])) + sum(is.nan(as.matrix(x[9:300])))", sent) == 0  # R's methods want NA
+    pd.testing.assert_frame_equal(
+        pm.r.from_r(sent),
+        frame.astype({"huge": float, "flag": "boolean"}),
+        check_index_type=False,
+        check_column_type=False,
+    )
+    with pytest.warns(pm.DataWarning, match="'note'"):
+        filled = pm.impute(sent, "mean").complete_obs
+    assert r("c(class(x), rownames(x)[1], sum(is.na(x)), typeof(x$n))", filled).tolist() == [
+        "data.frame",
+        "v",
+        "2",
+        "integer",
+    ]
