@@ -102,7 +102,7 @@ class GapLayout:
 
 def solve_cost(size: np.ndarray | int) -> np.ndarray | float:
     """About the time of one row's solve, in floating-point operations of a matrix product."""
-    return (18.0 * size + 150) * size * size
+    return (11.0 * size + 120) * size * size
 
 
 def _similar_rows(counts: np.ndarray, copies: int) -> Iterator[np.ndarray]:

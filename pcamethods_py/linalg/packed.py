@@ -11,8 +11,7 @@ import numpy as np
 
 from pcamethods_py.linalg.arrays import Array, namespace
 
-_CACHE_CELLS = 2**17  # a batch is worked on in pieces whose unpacked form stays in the processor's cache
-_LEAST_PIECE = 256
+_PIECE_CELLS = 2**20  # a batch is worked on in pieces of this size, unpacked
 
 
 def packed_size(size: int) -> int:
@@ -84,8 +83,8 @@ def outer(vectors: Array) -> Array:
 
 @functools.lru_cache(maxsize=256)
 def pieces(size: int, count: int) -> list[slice]:
-    """Cut a batch into pieces of about equal length that suit the cache."""
-    longest = max(_CACHE_CELLS // size**2, min(_LEAST_PIECE, 16 * _CACHE_CELLS // size**2), 1)
+    """Cut a batch into pieces of about equal length."""
+    longest = min(max(_PIECE_CELLS // size**2, 1), 8192)
     length = -(-count // -(-count // longest)) if count else 1
     return [slice(start, min(start + length, count)) for start in range(0, count, length)]
 
@@ -112,14 +111,19 @@ def transform(packed: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return result
 
 
-def solve(packed: Array, vectors: Array) -> Array:
-    """Solve each positive definite matrix against its own column of `vectors`."""
-    return _solve(packed, vectors, None)
+def solve(packed: Array, vectors: Array, measures: np.ndarray | None = None) -> Array:
+    """Solve each positive definite matrix against its own column of `vectors`.
+
+    `measures` receives the logarithms of the determinants.
+    """
+    return _solve(packed, vectors, None, None, measures)
 
 
-def solve_and_invert(packed: Array, vectors: Array) -> tuple[Array, Array]:
+def solve_and_invert(
+    packed: Array, vectors: Array, measures: np.ndarray | None = None
+) -> tuple[Array, Array]:
     """As `solve`, and the packed inverses too, which overwrite `packed`."""
-    return _solve(packed, vectors, packed), packed
+    return _solve(packed, vectors, packed, None, measures), packed
 
 
 def solve_invert_and_measure(
@@ -127,53 +131,88 @@ def solve_invert_and_measure(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """As `solve_and_invert`, and the logarithm of each matrix's determinant."""
     measures = np.empty(vectors.shape[1])
-    return _solve(packed, vectors, packed, measures), packed, measures
+    return *solve_and_invert(packed, vectors, measures), measures
 
 
-def _solve(packed: Array, vectors: Array, inverses: Array | None, measures: Array | None = None) -> Array:
+def posterior(packed: Array, vectors: Array, noise: float) -> tuple[Array, Array]:
+    """The means and the second moments of Gaussians with these normal equations. Overwrites `packed`."""
+    return _solve(packed, vectors, packed, noise, None), packed
+
+
+def _solve(
+    packed: Array, vectors: Array, out: Array | None, noise: float | None, measures: Array | None
+) -> Array:
+    """`out` receives the inverses; given `noise`, those times the noise, plus each solution's outer product."""
     xp = namespace(packed)
     size, count = vectors.shape
     solutions = xp.empty(vectors.shape, dtype=vectors.dtype, device=vectors.device)
     for piece in pieces(size, count) if xp is np else [slice(0, count)]:
-        vectorised = xp is np and size <= 48 and piece.stop - piece.start >= 100 - size
-        solver = _by_bordering if vectorised else _by_lapack
-        out = None if inverses is None else inverses[:, piece]
-        solutions[:, piece] = solver(
-            packed[:, piece], vectors[:, piece], out, None if measures is None else measures[piece]
+        vectorised = xp is np and piece.stop - piece.start >= 70
+        solutions[:, piece] = (_by_elimination if vectorised else _by_lapack)(
+            packed[:, piece],
+            vectors[:, piece],
+            None if out is None else out[:, piece],
+            noise,
+            None if measures is None else measures[piece],
         )
     return solutions
 
 
-def _by_lapack(packed: Array, vectors: Array, inverses: Array | None, measures: Array | None) -> Array:
+def _by_lapack(
+    packed: Array, vectors: Array, out: Array | None, noise: float | None, measures: Array | None
+) -> Array:
     xp = namespace(packed)
     matrices = xp.permute_dims(unpack(packed, vectors.shape[0]), (2, 0, 1))
     columns = vectors.T[:, :, None]
     if measures is not None:
         measures[...] = xp.linalg.slogdet(matrices)[1]
-    if inverses is None:
+    if out is None:
         return xp.linalg.solve(matrices, columns)[:, :, 0].T
     inverted = xp.linalg.inv(matrices)
-    inverses[...] = pack(xp.permute_dims(inverted, (1, 2, 0)))
-    return (inverted @ columns)[:, :, 0].T
+    solutions, inverses = (inverted @ columns)[:, :, 0].T, pack(xp.permute_dims(inverted, (1, 2, 0)))
+    out[...] = inverses if noise is None else noise * inverses + outer(solutions)
+    return solutions
 
 
-def _by_bordering(
-    packed: np.ndarray, vectors: np.ndarray, inverses: np.ndarray | None, measures: np.ndarray | None
+def _by_elimination(
+    packed: np.ndarray,
+    vectors: np.ndarray,
+    out: np.ndarray | None,
+    noise: float | None,
+    measures: np.ndarray | None,
 ) -> np.ndarray:
-    """Grow the inverse of the Cholesky factor row by row, for the whole batch at once."""
+    """An LDL factorisation of the whole batch at once, from the last unknown down, and Takahashi's recurrence back.
+
+    The right-hand side stands first in each row, as one more unknown that is pinned at -1.
+    """
     size, count = vectors.shape
-    factor = np.zeros((size, size, count))
-    factor[0, 0] = 1 / np.sqrt(packed[0])
-    for row in range(1, size):
-        start, known = packed_size(row), factor[:row, :row]
-        border = np.einsum("ijb,jb->ib", known, packed[start : start + row])
-        pivot = packed[start + row] - np.einsum("ib,ib->b", border, border)
-        border *= -np.divide(1, np.sqrt(pivot), out=factor[row, row])
-        np.einsum("ib,ijb->jb", border, known, out=factor[row, :row])
+    rows, gains = np.empty((size, size + 1, count)), np.empty((size, count))  # a gain is -1 over the pivot
+    starts = [packed_size(unknown) for unknown in range(size + 1)]
+    rows[-1, 0], rows[-1, 1:] = vectors[-1], packed[starts[-2] :]
+    np.divide(-1, packed[-1], out=gains[-1])
+    for at in range(size - 2, -1, -1):
+        row, later = rows[at, : at + 2], rows[at + 1 :, : at + 2]
+        np.einsum("lb,lib->ib", later[:, -1] * gains[at + 1 :], later, out=row)
+        row[0] += vectors[at]
+        row[1:] += packed[starts[at] : starts[at + 1]]
+        np.divide(-1, row[-1], out=gains[at])
     if measures is not None:
-        measures[...] = -2 * np.log(np.einsum("iib->ib", factor)).sum(axis=0)
-    if inverses is not None:
-        for row in range(size):
-            out = inverses[packed_size(row) : packed_size(row + 1)]
-            np.einsum("lb,lib->ib", factor[row:, row], factor[row:, : row + 1], out=out)
-    return np.einsum("lib,lb->ib", factor, np.einsum("ljb,jb->lb", factor, vectors))
+        measures[...] = -np.log(-gains).sum(axis=0)
+    if out is None:
+        known = np.full((size + 1, count), -1.0)
+        for at in range(size):
+            np.multiply(
+                np.einsum("lb,lb->b", rows[at, : at + 1], known[: at + 1]), gains[at], out=known[at + 1]
+            )
+        return known[1:]
+    moments = np.empty((size + 1, size + 1, count))
+    moments[0, 0], moments[0, 1:] = 1, 0
+    # What the pinned unknown passes on is the outer product of the solution; the inverse alone leaves it out.
+    first, variances = (1, gains) if noise is None else (0, gains * noise)
+    for at in range(1, size + 1):
+        weights, row = rows[at - 1, :at] * gains[at - 1], moments[at, : at + 1]
+        np.einsum("lb,lib->ib", weights, moments[:at, :at], out=row[:at])
+        np.subtract(np.einsum("lb,lb->b", weights[first:], row[first:at]), variances[at - 1], out=row[at])
+        moments[first:at, at] = row[first:at]
+        out[starts[at - 1] : starts[at]] = row[1:]
+    return -moments[1:, 0]

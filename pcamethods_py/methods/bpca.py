@@ -59,9 +59,7 @@ def _in_components(block: Block, loadings: Array, penalty: Array, noise: float) 
     xp = block.xp
     gram = steps.observed_gram(block, loadings)
     gram += penalty[:, None]
-    scores, moments = packed.solve_and_invert(gram, loadings @ block.values.T)
-    moments *= noise
-    moments += packed.outer(scores)
+    scores, moments = packed.posterior(gram, loadings @ block.values.T, noise)
     spans = steps.column_spans(*loadings.shape)
     from_gaps = xp.concat(
         [packed.apply(moments @ block.missing[:, s], loadings[:, s]) for s in spans], axis=1
@@ -120,16 +118,12 @@ def _settled(threshold: float, state: _State) -> bool:
     )
 
 
-def _gaps_per_row(block: Block) -> Output:
-    return Output(rows=(block.xp.sum(block.missing, axis=1),))
-
-
 def _cost_in_gaps(data: Blocks, n_pcs: int) -> float:
     """In operations a row."""
     n_rows, n_vars = data.shape
     if not data.on_host or n_vars > min(4 * n_rows, 1500):  # it forms variables x variables
         return np.inf
-    per_row = data.walk(Step(_gaps_per_row)).rows[0]
+    per_row = n_vars - steps.observed_counts(data)
     return float(n_vars**2 * (3 + (4 * n_pcs + 1500) / min(n_rows, 512)) + np.mean(solve_cost(per_row)))
 
 

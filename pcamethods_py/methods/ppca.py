@@ -1,13 +1,19 @@
-"""Probabilistic PCA by EM, with one posterior covariance for all rows (Roweis 1998)."""
+"""Probabilistic PCA with one posterior covariance for all rows (Roweis 1998).
+
+EM's fixed point is the minimum of an objective in which the two factors can change places. So a round solves
+exactly for the longer side's factor, and moves only the shorter side's, by L-BFGS on EM's own step. That takes a
+few rounds where EM takes dozens, and dozens where it takes thousands.
+"""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pcamethods_py.blocks import Block, Blocks, Output, PerRow, Step
-from pcamethods_py.linalg.anderson import Anderson
+from pcamethods_py.blocks import Block, Blocks, Output, Step
+from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import Array, LowRank, column_squares, sum_of_squares
+from pcamethods_py.linalg.secants import Secants
 from pcamethods_py.methods import steps
 from pcamethods_py.methods.base import Fit, Projection, Request, run_em, warn_unsettled
 from pcamethods_py.methods.gaussian import LEAST_NOISE, Regressed
@@ -15,128 +21,153 @@ from pcamethods_py.methods.leading import leading_svd
 from pcamethods_py.methods.taming import Range, tamed
 
 _ALLOWED_OVERSHOOT = 0.5
-_CHECK_EVERY = 25  # rounds between looks at whether the fills have run away
+_CHECK_EVERY = 10  # rounds between looks at whether the fills have run away
+_DEPTH = 8
+_STEEPEST_FALL = 0.95  # of the noise's root in one round, which keeps it positive
+_LEAST_RIDGE = 1e-14  # of the held factor's sum of squares; keeps the solves regular when a fit runs away
+_FAINT = 0.1  # a component's variance over the noise, below which the rounds do not settle its direction
+
+
+class _Visit(NamedTuple):
+    """A point that lowered the objective."""
+
+    point: np.ndarray  # the held factor and the noise in one vector
+    objective: float
+    pull: np.ndarray  # EM's step from there
+    walked: np.ndarray  # components x the longer side
 
 
 class _State(NamedTuple):
-    point: np.ndarray  # scores, loadings and the noise in one vector, for the accelerator
-    scores: np.ndarray  # components x rows
-    loadings: np.ndarray  # components x variables
-    noise: float
-    inverse: np.ndarray  # of a complete row's normal equations
-    log_determinant: float
-    change: float  # root mean square, of the reconstruction
+    point: np.ndarray  # the next to try
+    best: _Visit
+    change: float = np.inf  # root mean square, of the reconstruction
+    failures: int = 0  # since `best`
 
 
-def _refill_and_score(block: Block, scores: Array, loadings: Array, projector: Array) -> Output:
-    filled = steps.fill(block, scores, loadings).values
-    scores = projector @ filled.T
-    return Output((scores @ filled, scores @ scores.T, sum_of_squares(filled)), (scores,))
+def _solve_and_pull(block: Block, held: Array, penalty: Array) -> Output:
+    gram = steps.observed_gram(block, held)
+    gram += penalty[:, None]
+    walked = packed.solve(gram, held @ block.values.T)
+    residuals = steps.deflate(block, walked, held).values
+    return Output((walked @ residuals, walked @ walked.T, sum_of_squares(residuals)), (walked,))
 
 
-class _Em:
-    """The accelerated rounds. A proposal that raises the objective is dropped for the plain round before it."""
+def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.abs(values) ** exponent @ vectors.T
 
-    def __init__(self, svd: LowRank, n_observed: int, slowness: np.ndarray, strength: float) -> None:
-        self.slowness = slowness
-        (n_rows, self.n_pcs), n_vars = svd.left.shape, len(svd.right)
-        self.n_rows, self.n_cells, self.n_observed = n_rows, n_rows * n_vars, n_observed
+
+class _Descent:
+    def __init__(self, data: Blocks, counts: np.ndarray, svd: LowRank, strength: float) -> None:
+        self.wide, self.n_cells = data.wide, data.shape[0] * data.shape[1]
+        self.n_observed, self.shares = counts.sum(), counts / max(data.shape)
         # Each row's posterior covariance shrinks the loadings; the penalty counts more rows than there are.
-        self.weight = n_rows + strength * max(n_rows, n_vars)
-        variances = column_squares(svd.left) / self.weight
-        noise = max(1 - variances.sum() * self.weight / n_observed, 1e-3)
-        # Scaled so that a change of the point has about the norm of the change in the reconstruction.
-        self.lengths = np.sqrt(variances + noise * n_rows / self.weight)[:, None]
-        self.anderson = Anderson(self.n_pcs * (n_rows + n_vars) + 1)
-        self.rounds, self.objective = 0, np.inf
-        self.plain: np.ndarray | None = None
-        loadings = svd.right.T * self.lengths * (self.n_cells / n_observed)
-        self.start = self._state(self._point(svd.left.T / self.lengths, loadings, noise))
+        self.weight = data.shape[0] + strength * max(data.shape)
+        self.identity, squares = np.eye(svd.left.shape[1]), column_squares(svd.left)
+        held = (svd.left if data.wide else svd.right * np.sqrt(squares)).T / self.shares.mean()
+        point = self._point(held / self.weight**0.5, max(1 - squares.sum() / self.n_observed, 1e-3))
+        self.start = _State(point, _Visit(point, np.inf, point, held))
+        self.secants, self.rounds = Secants(len(point), _DEPTH), 0
 
-    def _point(self, scores: np.ndarray, loadings: np.ndarray, noise: float) -> np.ndarray:
-        parts = (scores * self.lengths, loadings * self.weight**0.5, [(noise * self.n_observed) ** 0.5])
-        return np.concatenate(parts, axis=None)
+    def _point(self, held: np.ndarray, noise: float) -> np.ndarray:
+        """Scaled so that the objective bends about as much along each entry."""
+        return np.append(held, (2 * max(noise, LEAST_NOISE) * self.n_observed / self.weight) ** 0.5)
 
-    def _state(self, point: np.ndarray, change: float = np.inf) -> _State:
-        split = self.n_pcs * self.n_rows
-        scores = point[:split].reshape(self.n_pcs, -1) * (1 / self.lengths)
-        loadings = point[split:-1].reshape(self.n_pcs, -1) * self.weight**-0.5
-        noise = max(point[-1] ** 2 / self.n_observed, LEAST_NOISE)
-        values, vectors = np.linalg.eigh(loadings @ loadings.T)
-        values = np.maximum(values, 0) + noise
-        inverse = vectors / values @ vectors.T
-        return _State(point, scores, loadings, noise, inverse, np.log(values / noise).sum(), change)
+    def _parts(self, point: np.ndarray) -> tuple[np.ndarray, float]:
+        held, noise = point[:-1], float(point[-1]) ** 2 * self.weight / (2 * self.n_observed)
+        return held.reshape(len(self.identity), -1), max(noise, LEAST_NOISE, _LEAST_RIDGE * (held @ held))
 
     def step(self, state: _State) -> Step:
-        return Step(_refill_and_score, PerRow(state.scores), state.loadings, state.inverse @ state.loadings)
+        held, noise = self._parts(state.point)
+        penalty = packed.pack(noise * self.identity)
+        return Step(_solve_and_pull, held, penalty, workspace=len(penalty))
 
     def update(self, state: _State, output: Output) -> _State:
-        (cross, gram, squares), (scores,) = output
+        (cross, gram, squares), (walked,) = output
+        (held, noise), best = self._parts(state.point), state.best
         self.rounds += 1
-        misfit = (squares - np.vdot(cross, state.loadings)) / state.noise
-        objective = self.weight * state.log_determinant + self.n_observed * np.log(state.noise) + misfit
-        if self.plain is not None and objective > self.objective + 1e-13 * squares / state.noise:
-            plain, self.plain = self.plain, None
-            self.anderson.forget()
-            return self._state(plain)
-        # Parameter expansion: give the scores unit second moment now, which plain EM reaches only slowly.
-        values, vectors = np.linalg.eigh(gram / self.weight + state.noise * state.inverse)
-        whitening = vectors / np.sqrt(values) @ vectors.T
-        loadings = (whitening / self.weight) @ cross
-        noise = max((squares - self.weight * np.vdot(loadings, loadings)) / self.n_observed, LEAST_NOISE)
-        image = self._point(whitening @ scores, loadings, noise)
-        residual = image - state.point
-        self.objective, self.plain = objective, image
-        # Where EM crawls, its own step says little of the way left; the accelerator's jump says more.
-        proposal = self.anderson.propose(image, residual)
-        change = np.linalg.norm(residual * self.slowness) + np.linalg.norm(proposal - image)
-        return self._state(proposal, change / np.sqrt(self.n_cells))
+        values, vectors = np.linalg.eigh(held @ held.T)
+        doubts = noise / (np.maximum(values, 0) + noise)  # the posterior variances
+        misfit = squares / noise + gram.trace()
+        objective = misfit - self.weight * np.log(doubts).sum() + self.n_observed * np.log(noise)
+        if objective > best.objective + 1e-9 * self.n_observed:
+            return self._retreat(state)
+        covariance = vectors * doubts @ vectors.T
+        second, slope = gram / self.weight + covariance, cross / self.weight - covariance @ held
+        # Parameter expansion: give the walked factor unit second moment now, which EM reaches only slowly.
+        image = _power(second, -0.5) @ (second @ held + slope / self.shares)
+        noise = (squares + self.weight * noise * (1 - doubts).sum()) / self.n_observed
+        pull = self._point(image, noise) - state.point
+        if self.rounds > 1:
+            self.secants.remember(state.point - best.point, best.pull - pull)
+        move = self.secants.times(pull)
+        if (fall := -move[-1] / state.point[-1]) > _STEEPEST_FALL:
+            move *= _STEEPEST_FALL / fall
+        moved = self._parts(move)[0]
+        change = np.sqrt(abs(np.vdot(moved, gram @ moved)) / self.n_cells)
+        return _State(state.point + move, _Visit(state.point, objective, pull, walked), change)
+
+    def _retreat(self, state: _State) -> _State:
+        """After a step that raised the objective: a shorter one, and if that fails too, EM's own."""
+        best, move = state.best, (state.point - state.best.point) / 3
+        if state.failures == 1:
+            self.secants, move = Secants(len(move), _DEPTH), best.pull
+        return _State(best.point + move, best, np.inf, state.failures + 1)
+
+    def fill(self, visit: _Visit) -> LowRank:
+        """The reconstruction."""
+        held = self._parts(visit.point)[0].T
+        return LowRank(held, visit.walked.T) if self.wide else LowRank(visit.walked.T, held)
+
+    def loadings(self, visit: _Visit) -> tuple[np.ndarray, float]:
+        """Variables x components, for factors with a standard normal prior; and the noise."""
+        held, noise = self._parts(visit.point)
+        if not self.wide:
+            return held.T, noise
+        return visit.walked.T @ _power((held @ held.T + noise * self.identity) / self.weight, 0.5), noise
 
 
-def _count_observed(block: Block) -> Output:
-    xp, mask = block.xp, block.observed
-    return Output((xp.ones_like(mask[:, 0]) @ mask,), (mask @ xp.ones_like(mask[0, :]),))
-
-
-def _slowness(data: Blocks, n_pcs: int) -> np.ndarray:
-    """For each entry of the point, how much longer its way is than a round's step.
-
-    A row or a column with few observed cells moves by little a round, being mostly fitted to its own fills.
-    """
-    (by_column,), (by_row,) = data.walk(Step(_count_observed))
-    sides = (len(by_column) / by_row, len(by_row) / by_column)
-    return np.concatenate([*(np.tile(side**2 / np.median(side) ** 2, n_pcs) for side in sides), [1.0]])
-
-
-def _principal_axes(data: Blocks, state: _State, centered: bool) -> tuple[Regressed, Projection]:
+def _principal_axes(
+    data: Blocks, descent: _Descent, best: _Visit, centered: bool
+) -> tuple[Regressed, Projection]:
     """Orthonormal loadings along the principal axes of the filled data, whose projections are the scores."""
-    basis, penalty = state.loadings.T, state.noise * np.eye(len(state.loadings))
-    axes, lengths, turn = np.linalg.svd(basis, full_matrices=False)
+    basis, noise = descent.loadings(best)
+    squares, turn = np.linalg.eigh(basis.T @ basis)
+    factors = None
+    if squares[0] > _FAINT * noise and squares[0] > 1e-6 * squares[-1]:
+        axes, factors = basis @ (turn / np.sqrt(squares)), None if data.wide else best.walked.T @ turn
+    else:  # as a component fades, EM turns it toward the next axis of the filled data
+        axes = leading_svd(steps.filled(data, descent.fill(best)), len(squares)).right
+        squares = np.maximum(column_squares(basis.T @ axes), 1e-12 * noise)
+    basis, penalty = axes * np.sqrt(squares), noise * descent.identity
     # A filled row times the basis is its factors times (noise + basis' basis): no pass over the data is needed.
-    live = lengths > 1e-7 * lengths[0]
-    mixing = turn.T * np.divide(state.noise + lengths**2, lengths, out=np.zeros(len(lengths)), where=live)
-    scores = steps.regress(data, basis, penalty) @ mixing
+    lengths = (noise + squares) / np.sqrt(squares)
+    scores = (steps.regress(data, basis, penalty) if factors is None else factors) * lengths
     spread = scores - scores.mean(axis=0) if centered else scores
     rotation = np.linalg.eigh(spread.T @ spread)[1][:, ::-1]
-    components = Regressed(axes @ rotation, basis, penalty, mixing @ rotation, state.noise)
+    components = Regressed(axes @ rotation, basis, penalty, lengths[:, None] * rotation, noise)
     scores = scores @ rotation
     return components, Projection(scores, components.expand(scores))
 
 
 def fit(data: Blocks, request: Request, *, max_steps: int = 1000, threshold: float = 1e-5) -> Fit:
-    """EM until a round moves the reconstruction by `threshold` of the data's size, in root mean square."""
-    svd, observed = leading_svd(data, request.n_pcs, rough=True), Range(data)
-    slowness = _slowness(data, request.n_pcs)
+    """Descend until a round moves the reconstruction by `threshold` of the data's size, in root mean square."""
+    svd, tall = leading_svd(data, request.n_pcs, rough=True), data.T if data.wide else data
+    observed, counts = Range(data), steps.observed_counts(tall.T)
 
-    def ended(em: _Em, may_run_away: bool, state: _State) -> bool:
-        due, fill = may_run_away and em.rounds % _CHECK_EVERY == 0, LowRank(state.scores.T, state.loadings.T)
-        return state.change < threshold or (due and observed.overshoot(fill) > 1.5 * _ALLOWED_OVERSHOOT)
+    def ended(descent: _Descent, may_run_away: bool, state: _State) -> bool:
+        due = may_run_away and descent.rounds % _CHECK_EVERY == 0
+        wild = due and observed.overshoot(descent.fill(state.best)) > 1.5 * _ALLOWED_OVERSHOOT
+        return state.change < threshold or wild
 
     def attempt(strength: float) -> Fit:
-        em = _Em(svd, request.n_observed, slowness, strength)
-        settled = partial(ended, em, not strength)
-        state, n_iter, _ = run_em("ppca", data, em.start, em.step, em.update, settled, max_steps)
-        return Fit(*_principal_axes(data, state, request.centered), n_iter, bool(state.change < threshold))
+        descent = _Descent(data, counts, svd, strength)
+        settled = partial(ended, descent, not strength)
+        state, n_iter, _ = run_em(
+            "ppca", tall, descent.start, descent.step, descent.update, settled, max_steps
+        )
+        axes = _principal_axes(data, descent, state.best, request.centered)
+        return Fit(*axes, n_iter, bool(state.change < threshold))
 
     result = tamed(attempt, observed, _ALLOWED_OVERSHOOT)
     if not result.converged:

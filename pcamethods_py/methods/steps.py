@@ -29,7 +29,8 @@ def fill(block: Block, left: Array, right: Array) -> Block:
     return Block(values)
 
 
-def _deflate(block: Block, left: Array, right: Array) -> Block:
+def deflate(block: Block, left: Array, right: Array) -> Block:
+    """The block with the factors subtracted from its observed cells."""
     values = surface(block, -left, right)
     if block.gaps is not None:
         values *= block.observed
@@ -44,7 +45,7 @@ def filled(data: Blocks, factors: LowRank) -> Blocks:
 
 def deflated(data: Blocks, factors: LowRank) -> Blocks:
     """`data` with `factors` subtracted from its observed cells."""
-    return data.changed(Step(_deflate, PerRow(factors.left.T), PerColumn(factors.right.T)))
+    return data.changed(Step(deflate, PerRow(factors.left.T), PerColumn(factors.right.T)))
 
 
 def _times(block: Block, vectors: Array) -> Output:
@@ -63,6 +64,15 @@ def _squares(block: Block) -> Output:
 def row_squares(data: Blocks) -> np.ndarray:
     """Each row's sum of squares."""
     return data.margins(Step(_squares)).rows[0]
+
+
+def _count_observed(block: Block) -> Output:
+    return Output(rows=(block.observed @ block.xp.ones_like(block.values[0, :]),))
+
+
+def observed_counts(data: Blocks) -> np.ndarray:
+    """Each row's number of observed cells."""
+    return data.margins(Step(_count_observed)).rows[0]
 
 
 def column_spans(size: int, n_columns: int) -> list[slice]:

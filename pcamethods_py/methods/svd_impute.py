@@ -7,7 +7,7 @@ import numpy as np
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerRow, Step
 from pcamethods_py.linalg import packed
-from pcamethods_py.linalg.arrays import LowRank, column_squares, sum_of_squares
+from pcamethods_py.linalg.arrays import LowRank, sum_of_squares
 from pcamethods_py.methods import steps
 from pcamethods_py.methods.base import Fit, Projection, Request, run_em, warn_unsettled
 from pcamethods_py.methods.gaussian import least_squares
@@ -25,13 +25,14 @@ class _State(NamedTuple):
 
 
 def _trusted_solve(gram: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """NaN where a system proves singular."""
+    """NaN where a system is singular, or nearly so: its determinant is e^25 times less than its trace allows."""
+    size, measures = len(targets), np.empty(targets.shape[1])
     with np.errstate(all="ignore"):
         try:
-            solutions = packed.solve(gram, targets)
+            solutions = packed.solve(gram, targets, measures)
         except np.linalg.LinAlgError:
             return np.full(targets.shape, np.nan)
-        solutions[:, ~(column_squares(solutions) <= 1e16 * column_squares(targets))] = np.nan
+        solutions[:, ~(measures > size * np.log(gram[packed.diagonal(size)].mean(axis=0)) - 25)] = np.nan
     return solutions
 
 

@@ -43,14 +43,11 @@ class _State(NamedTuple):
 def _posterior(gram: Array, cross: Array, penalty: Array, noise: float, size: int) -> _Side:
     """From sums of the other side's moments over observed cells. A factor past `size` is pinned at 1."""
     xp, free = namespace(gram), packed.packed_size(size)
-    pinned, covariances = cross.shape[0] > size, gram[:free, :]
-    covariances += penalty[:, None]
-    means, _ = packed.solve_and_invert(covariances, cross[:size, :] - gram[free:-1, :] if pinned else cross)
-    covariances *= noise
+    pinned, moments = cross.shape[0] > size, gram[:free, :]
+    moments += penalty[:, None]
+    means, _ = packed.posterior(moments, cross[:size, :] - gram[free:-1, :] if pinned else cross, noise)
     if pinned:
-        gram[free:, :] = 0.0
-        means = xp.concat([means, xp.ones_like(means[:1, :])])
-    gram += packed.outer(means)
+        gram[free:, :] = means = xp.concat([means, xp.ones_like(means[:1, :])])
     return _Side(means, gram)
 
 

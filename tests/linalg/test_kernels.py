@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pcamethods_py.linalg import eigen, packed
-from pcamethods_py.linalg.anderson import Anderson
 from pcamethods_py.linalg.gaps import GapLayout
+from pcamethods_py.linalg.secants import Secants
 
 
 def batch(size, count):
@@ -15,7 +15,13 @@ def batch(size, count):
 @pytest.mark.parametrize(("size", "count"), [(1, 200), (4, 3), (7, 5000), (50, 120)])
 def test_packed_solves_equal_lapack(size, count):
     matrices, vectors = batch(size, count)
-    solutions, inverses = packed.solve_and_invert(packed.pack(matrices.T), vectors)
+    measures = np.empty(count)
+    solutions, inverses = packed.solve_and_invert(packed.pack(matrices.T), vectors, measures)
+    np.testing.assert_allclose(measures, np.linalg.slogdet(matrices)[1], atol=1e-9)
+    np.testing.assert_allclose(packed.solve(packed.pack(matrices.T), vectors), solutions, atol=1e-9)
+    means, moments = packed.posterior(packed.pack(matrices.T), vectors, 0.3)
+    np.testing.assert_allclose(means, solutions, atol=1e-9)
+    np.testing.assert_allclose(moments, 0.3 * inverses + packed.outer(solutions), atol=1e-9)
     np.testing.assert_allclose(
         packed.unpack(inverses, size).T, np.linalg.inv(matrices), atol=1e-10, rtol=1e-9
     )
@@ -55,9 +61,11 @@ def test_lanczos_finds_flat_and_tied_spectra(spectrum):
     np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-9)
 
 
-def test_anderson_solves_a_slow_linear_iteration_in_a_few_rounds():
-    rates, point, anderson = np.array([0.999, 0.99, 0.5]), np.zeros(3), Anderson(3)
-    for _ in range(12):
-        image = rates * point + 1
-        point = anderson.propose(image, image - point)
-    np.testing.assert_allclose(point, 1 / (1 - rates), rtol=1e-6)
+def test_secants_solve_a_slow_linear_iteration_in_a_few_rounds():
+    bends, point, secants = np.array([0.001, 0.01, 0.5]), np.zeros(3), Secants(3, 8)
+    for _ in range(40):
+        move = secants.times(1 - bends * point)
+        point += move
+        if move.any():
+            secants.remember(move, bends * move)
+    np.testing.assert_allclose(point, 1 / bends, rtol=1e-6)

@@ -52,19 +52,28 @@ def test_ppca_has_one_answer():
     np.testing.assert_allclose(pm.pca(values[order], "ppca", 2, seed=1).complete_obs, fills[order], atol=5e-3)
 
 
-def test_ppca_ends_at_the_fixed_point_of_plain_em():
-    values = with_gaps(low_rank(40, 10, noise=0.5), 0.15)
+@pytest.mark.parametrize("shape", [(60, 20), (20, 60)])
+def test_ppca_restores_exact_data_despite_surplus_components(shape):
+    truth = low_rank(*shape, noise=0)
+    res = pm.pca(with_gaps(truth, 0.15), "ppca", 6)
+    np.testing.assert_allclose(res.complete_obs, truth, atol=1e-3)
+
+
+@pytest.mark.parametrize(("n", "d", "rank"), [(40, 10, 3), (15, 40, 3), (200, 8, 2)])
+def test_ppca_ends_at_the_fixed_point_of_plain_em(n, d, rank):
+    values = with_gaps(low_rank(n, d, rank, noise=0.5), 0.15)
     gaps, centred = np.isnan(values), np.nan_to_num(values - np.nanmean(values, axis=0))
     rng, noise = np.random.default_rng(0), 1.0
-    scores, loadings = np.zeros((40, 3)), rng.normal(size=(10, 3))
+    scores, loadings = np.zeros((n, 3)), rng.normal(size=(d, 3))
     for _ in range(3000):
         filled = np.where(gaps, scores @ loadings.T, centred)
         covariance = np.linalg.inv(np.eye(3) + loadings.T @ loadings / noise)
         scores = filled @ loadings @ covariance / noise
-        loadings = filled.T @ scores @ np.linalg.inv(scores.T @ scores + 40 * covariance)
-        misfit = np.sum((filled - scores @ loadings.T) ** 2) + 40 * np.sum(loadings.T @ loadings * covariance)
+        loadings = filled.T @ scores @ np.linalg.inv(scores.T @ scores + n * covariance)
+        misfit = np.sum((filled - scores @ loadings.T) ** 2) + n * np.sum(loadings.T @ loadings * covariance)
         noise = (misfit + noise * gaps.sum()) / values.size
-    expected = filled @ loadings @ np.linalg.pinv(loadings) + np.nanmean(values, axis=0)
+    axes = np.linalg.svd(filled).Vh[:3]
+    expected = filled @ axes.T @ axes + np.nanmean(values, axis=0)
     np.testing.assert_allclose(pm.pca(values, "ppca", 3).complete_obs[gaps], expected[gaps], atol=1e-3)
 
 
