@@ -214,9 +214,13 @@ class _Shape(NamedTuple):
 
 def _judge_short_rows(shapes: dict[int, _Shape], separator: str) -> list[str]:
     """A note of the rows that lack their last gaps, as some programs write them. Any other short row is refused."""
-    usual = max(Counter(each.length for each in shapes.values()).most_common(1), default=(0, 0))[0]
+    counts = Counter(each.length for each in shapes.values())
+    usual = max(counts, key=lambda length: (counts[length], length), default=0)
     short = [number for number, each in shapes.items() if each.length < usual and each.measures]
-    keeps_last_gaps = len({each.ends_empty for each in shapes.values() if each.length == usual}) == 2
+    # Editors strip the tabs at the ends of lines, but then of all lines. Old spreadsheets shorten runs of rows.
+    stripped = (
+        separator == "\t" and len({each.ends_empty for each in shapes.values() if each.length == usual}) < 2
+    )
     for number in short:
         alone = all(shapes[other].length >= usual for other in (number - 1, number + 1) if other in shapes)
         found = f"Row {number} has {shapes[number].length} cells, and most rows {usual}"
@@ -224,7 +228,7 @@ def _judge_short_rows(shapes: dict[int, _Shape], separator: str) -> list[str]:
             raise DataError(
                 f"{found}. The file ends there: get it again if it was cut short, or fill the row."
             )
-        if separator == " " or (alone and keeps_last_gaps):
+        if separator == " " or (alone and not stripped):
             raise DataError(
                 f"{found}, so its values may be in the wrong columns. Write NA in each of its gaps."
             )

@@ -43,7 +43,8 @@ def read_table(grid: Grid, options: Options) -> Source:
         block.header = list(numbered(len(block.header)))
         grid.notes.append("No header: the columns are numbered.")
     _check_named(options, block.header, described)
-    labels, measured = _sort_columns(block, options)
+    # A sheet may have remarks beside its table. In text, a row longer than the header has a stray separator.
+    labels, measured = _sort_columns(block, options, len(header) if header and grid.separator else None)
     _leave_out_footer(block, labels, measured)
     derived = _summaries(block.header[j] for j in reversed(measured[1:])) * (options.samples == "columns")
     measured, beside = measured[: len(measured) - derived], measured[len(measured) - derived :]
@@ -153,21 +154,22 @@ def _check_named(options: Options, header: list[str], described: list[Row]) -> N
             )
 
 
-def _sort_columns(block: Block, options: Options) -> tuple[list[int], list[int]]:
-    """The columns of annotations, and those of measurements."""
+def _sort_columns(block: Block, options: Options, width: int | None) -> tuple[list[int], list[int]]:
+    """The columns of annotations, and those of measurements. None may lie beyond `width`."""
     labels: list[int] = []
     measured: list[int] = []
     for j, title in enumerate(block.header):
         leading = not labels and not measured
         if not title and not any(block.texts(j)):
             continue
-        if title in (*options.annotations, options.names) or _is_annotation(block, j, leading):
+        within = width is None or j < width
+        if within and (title in (*options.annotations, options.names) or _is_annotation(block, j, leading)):
             labels.append(j)
         elif title:
             measured.append(j)
         else:
             raise DataError(
-                f"Row {block.rows[np.flatnonzero(block.texts(j))[0]] + 1} has a number in column {j + 1}, "
+                f"Row {block.rows[np.flatnonzero(block.texts(j))[0]] + 1} has a value in column {j + 1}, "
                 "which has no name in the header. Name every column, or check that row for a stray separator."
             )
     if not measured:

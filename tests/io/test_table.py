@@ -93,13 +93,18 @@ REFUSED = {
     "thousands or decimals": ('id,a,b\ns1,"1,234",5\ns2,"2,345",6\n', "which mark is the decimal one"),
     "thousands points or decimals": ("id\ta\tb\ns1\t1.200\t5\ns2\t17\t6\n", "which mark is the decimal one"),
     "a cell lost within a row": (
-        "id,a,b,c\ns1,1.5,2,\ns2,3,4\ns3,5,6,7\n",
+        "id,a,b,c\ns1,1.5,2,1\ns2,3,4\ns3,5,6,7\n",
         "Row 3 has 3 cells.*wrong columns",
     ),
+    "or among tabs": ("id\ta\tb\tc\ns1\t1.5\t2\t\ns2\t3\t4\ns3\t5\t6\t7\n", "Row 3 has 3 cells"),
     "a blank among spaces": ("id a b c\ns1 1.5 2 3\ns2 4  6\ns3 7 8 9\n", "Row 3 has 3 cells"),
     "cut within its last row": (CLEAN[:-5], "Row 4 has 3 cells.*cut short"),
     "two files joined": (CLEAN * 2, "Row 5, column 3.*header is repeated"),
-    "one long row": (CLEAN + "s4,x,1,5,2,3\n", "Row 5 has a number in column 6"),
+    "one long row": (CLEAN + "s4,x,1,5,2,3\n", "Row 5 has a value in column 6"),
+    "a long row that ends in text": (
+        "id,a,b,g\ns1,1,5,2.5,x\ns2,3,4.5,y\ns3,1,2,x\n",
+        "Row 2 has a value in column 5",
+    ),
     "a long row far down": (CLEAN + "s,x,1,2,3\n" * 300 + "t,x,1,5,2,3\n", "Row 305 has 6 cells"),
     "a word far down": (CLEAN + "s,x,1,2,3\n" * 300 + "t,x,1,TRUE,3\n", "Row 305, column 4"),
     "open quote": (CLEAN.replace("s2", '"s2'), "quote"),
@@ -196,7 +201,7 @@ def test_lists_in_a_cell_do_not_pass_for_separators(read):
 
 
 def test_the_shape_and_what_was_left_out_are_shown(tmp_path, capsys):
-    (tmp_path / "t.csv").write_text(CLEAN.replace(",4,6", ",4") + "Total,,1,2,3\n")
+    (tmp_path / "t.csv").write_text((CLEAN.replace(",4,6", ",4") + "Total,,1,2,3\n").replace(",", "\t"))
     pm.read(tmp_path / "t.csv")
     shown = capsys.readouterr().err
     assert "3 samples x 3 variables" in shown
