@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from pcamethods_py.imputers import members, mixture, uncertainty
+from pcamethods_py.imputers import conditional, corrections, members, single, uncertainty
 from pcamethods_py.imputers.base import Factors, Fill, batches, hide
-from pcamethods_py.imputers.corrections import by_neighbours
+from pcamethods_py.imputers.conditional import Mixture, Rows
 from pcamethods_py.linalg.gaps import solve_cost
 from pcamethods_py.progress import track
 
@@ -20,12 +19,16 @@ HIDDEN_SHARE, MOST_HIDDEN = 0.1, 10_000
 _UNTRIED_STAGE = 2
 # Columns whose spreads differ from the median by less than this factor keep their proportions.
 _SAME_UNIT = 8.0
+# A dear member is fitted again only if it saves this share of the squared error.
+_LEAST_GAIN = 1e-3
+_DEAR = ({*members.KINDS}, {"low_rank"}, {"neighbours"})
 
 
 class _Trial(NamedTuple):
     """What one set of hidden cells showed."""
 
     stage: int
+    singles: tuple[single.Single, single.Single]  # the Gaussian and the t
     found: members.Estimates  # at those cells, and with the members' errors in place of their fills
     columns: np.ndarray
 
@@ -42,9 +45,9 @@ class Blend:
 
     center: np.ndarray
     units: np.ndarray
-    stage: int  # of `members.path`
+    stage: int  # of `single.path`
     weights: dict[str, float]
-    models: dict[str, list[mixture.Mixture]]
+    models: dict[str, list[Mixture]]
     ratios: np.ndarray  # the hidden cells' errors over their sd
     columns: np.ndarray  # of those cells
 
@@ -61,10 +64,9 @@ class Blend:
             if name in shares
             for model in each
         ]
-        for part in batches(len(values), 8 * values.shape[1]):
-            rows = mixture.Rows(np.nan_to_num(filled[part]), np.isnan(filled[part]))
-            fills = [share * mixture.expect(rows, model).moments(rows)[0] for share, model in kept]
-            filled[part] = rows.filled(np.sum(fills, axis=0))
+        for part in batches(len(values), 32 * values.shape[1]):
+            fills = [share * conditional.exact_fills(filled[part], model) for share, model in kept]
+            filled[part][np.isnan(filled[part])] = np.sum(fills, axis=0)
         return filled * self.units + self.center
 
     def widths(self, values: np.ndarray, seed: int) -> np.ndarray:
@@ -72,7 +74,7 @@ class Blend:
         trials: Iterable[tuple[np.ndarray, np.ndarray]] = [(self.ratios, self.columns)]
         if len(self.ratios) < uncertainty.ENOUGH_HIDDEN:
             rng, standard = np.random.default_rng([seed, 2]), (values - self.center) / self.units
-            plan = members.plan(np.isnan(standard)).sketch().only(self.weights)
+            plan = members.plan(*standard.shape).sketch().only(self.weights)
             tried = (
                 _attempt(standard, plan, uncertainty.SHARE, rng, self.stage)
                 for _ in range(uncertainty.MOST_TRIALS)
@@ -93,7 +95,7 @@ def auto(values: np.ndarray, *, seed: int = 0) -> Fill:
     n_groups = -(-len(values) // min(GROUP_ROWS, GROUP_CELLS // values.shape[1]))
     order = rng.permutation(len(values))
     groups = [np.sort(order[start::n_groups]) for start in range(n_groups)]
-    plan = members.plan(gaps[groups[0]])
+    plan = members.plan(len(groups[0]), values.shape[1])
     stage, weights, expected, tested = (
         _UNTRIED_STAGE,
         {"student": 1.0},
@@ -109,9 +111,14 @@ def auto(values: np.ndarray, *, seed: int = 0) -> Fill:
     groups = [each for each in groups if gaps[each].any()] or groups[:1]
     for group in track(groups, "auto", len(groups)):
         part = (values[group] - center) / units
-        rows = members.rows_of(part)
-        gaussian, *_, student = islice(members.path(rows), stage + 2)
-        found = members.estimate(part, rows, gaussian, student, plan.only(weights), rng)
+        rows, guess = Rows(gaps[group]), single.first_guess(part)
+        if trial:
+            gaussian, student = (single.moved(rows, guess, each) for each in trial.singles)
+        else:
+            gaussian, student = _untried(rows, guess)
+        found = members.estimate(
+            part, rows, (gaussian, student), plan.only(weights), np.unique(rows.row_of), rng
+        )
         cells, columns = (group[rows.row_of], rows.column_of), rows.column_of
         filled[cells] = _blend(found, weights) * units[columns] + center[columns]
         spread[cells] = found.sd(weights)
@@ -119,7 +126,7 @@ def auto(values: np.ndarray, *, seed: int = 0) -> Fill:
     return Fill(
         filled,
         {"weights": shown, "expected_error": expected},
-        _factors(student.model.scatters[0]),
+        _factors(student.scatter),
         spread[gaps] * np.broadcast_to(units, gaps.shape)[gaps],
         Blend(center, units, stage, weights, found.models, *tested),
     )
@@ -128,11 +135,15 @@ def auto(values: np.ndarray, *, seed: int = 0) -> Fill:
 def last_column(values: np.ndarray) -> np.ndarray:
     """The last column's gaps, where all others are complete: the single t and its neighbours, which is quick."""
     center, units = _scaling(values)
-    rows = members.rows_of((values - center) / units)
-    *_, (model, belief) = islice(members.path(rows), _UNTRIED_STAGE + 2)
-    fills = belief.fills[:, 0]
-    shifts = by_neighbours(rows, rows.filled(fills) - model.means[0], model.scatters[0])
-    return (fills + shifts) * units[-1] + center[-1]
+    rows = Rows(np.isnan(values))
+    _, student = _untried(rows, single.first_guess((values - center) / units))
+    return (student.fills(rows) + corrections.neighbours(rows, student, rows.row_of)) * units[-1] + center[-1]
+
+
+def _untried(rows: Rows, guess: np.ndarray) -> tuple[single.Single, single.Single]:
+    """The Gaussian, and the t with the shrinkage that usually does well."""
+    gaussian = single.gaussian(rows, guess)
+    return gaussian, single.at_stage(rows, gaussian, _UNTRIED_STAGE)
 
 
 def _scaling(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -152,19 +163,21 @@ def _attempt(
     if not hidden.any():
         return None
     shown, truth = np.where(hidden, np.nan, values), values[hidden]
-    rows = members.rows_of(shown)
-    tested, stages = hidden.take(rows.cells), members.path(rows)
-    gaussian = next(stages)
+    rows = Rows(np.isnan(shown))
+    gaussian = single.gaussian(rows, single.first_guess(shown))
+    tested = hidden[rows.gaps]
     if stage is None:
-        stage, student = members.best_stage(
-            rows, stages, lambda fills: float(np.linalg.norm(fills[tested] - truth))
+        stage, student = single.best_stage(
+            rows, gaussian, lambda each: float(np.linalg.norm(each.fills(rows)[tested] - truth))
         )
     else:
-        student = next(islice(stages, stage, None))
-    found = members.estimate(shown, rows, gaussian, student, plan, rng)
+        student = single.at_stage(rows, gaussian, stage)
+    found = members.estimate(shown, rows, (gaussian, student), plan, np.flatnonzero(hidden.any(axis=1)), rng)
     fills, shifts, variances = ({name: each[tested] for name, each in kind.items()} for kind in found[:3])
     errors = {name: each - truth for name, each in fills.items()}
-    return _Trial(stage, members.Estimates(errors, shifts, variances, {}), rows.column_of[tested])
+    return _Trial(
+        stage, (gaussian, student), members.Estimates(errors, shifts, variances, {}), rows.column_of[tested]
+    )
 
 
 def _weights(found: members.Estimates) -> dict[str, float]:
@@ -179,12 +192,22 @@ def _weights(found: members.Estimates) -> dict[str, float]:
     # Normal priors, which matter where few cells are hidden: even weights, and no shifts.
     noise = gram.diagonal()[member].min() / len(matrix) + 1e-12 * gram.trace() + 1e-100
     gram += np.diag(noise * np.where(member, 2.0, 5.0))
-    live = np.ones(len(gram), dtype=bool)
-    while ((solved := np.linalg.solve(gram[np.ix_(live, live)], member[live])) * member[live]).min() < 0:
-        live[np.flatnonzero(live)[(solved * member[live]).argmin()]] = False
-    return dict(
-        zip(np.array(list(terms))[live].tolist(), (solved / (solved @ member[live])).tolist(), strict=True)
-    )
+    names, kept = np.array(list(terms)), np.ones(len(gram), dtype=bool)
+    weights, error = _least_error(gram, member, kept)
+    for dear in _DEAR:
+        fewer = kept & ~np.isin(names, list(dear))
+        if (without := _least_error(gram, member, fewer))[1] < (1 + _LEAST_GAIN) * error:
+            kept, (weights, error) = fewer, without
+    return {name: weight for name, weight in zip(terms, weights.tolist(), strict=True) if weight}
+
+
+def _least_error(gram: np.ndarray, member: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, float]:
+    """The best weights for the `kept` terms, and their squared error."""
+    solved = np.zeros(len(gram))
+    solved[kept] = np.linalg.solve(gram[np.ix_(kept, kept)], member[kept])
+    if (solved * member).min() < 0:
+        return _least_error(gram, member, kept & (np.arange(len(gram)) != (solved * member).argmin()))
+    return solved / (solved @ member), 1 / (solved @ member)
 
 
 def _blend(found: members.Estimates, weights: dict[str, float]) -> np.ndarray:

@@ -1,163 +1,145 @@
-"""Mixtures of multivariate t distributions over rows with gaps, by EM. One component is the plain t."""
+"""Mixtures of multivariate t distributions, each component shrunk toward the single t, by a few rounds of EM.
 
-from collections.abc import Callable
+They are meant to be averaged, and many rough ones do better than a few that have converged.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from pcamethods_py.linalg.gaps import GapLayout
+from pcamethods_py.imputers import conditional
+from pcamethods_py.imputers.conditional import Mixture, Rows, dots, invert, settle
+from pcamethods_py.imputers.single import Single
 
-PART_DEGREES = 12.0
-_MEAN_PRIOR_ROWS, _NOISE_PRIOR_ROWS = 5.0, 20.0
-
-
-class Rows:
-    """Rows with gaps, and a first guess in the gaps, from which every estimate is a small shift."""
-
-    def __init__(self, guess: np.ndarray, gaps: np.ndarray) -> None:
-        self.guess, self.gaps = guess, gaps
-        self.cells = np.flatnonzero(gaps)
-        self.row_of, self.column_of = np.divmod(self.cells, gaps.shape[1])
-        self.n_observed = gaps.shape[1] - gaps.sum(axis=1, keepdims=True)
-        self._incomplete, self._firsts = np.unique(self.row_of, return_index=True)
-        self._layouts: dict[int, GapLayout] = {}
-
-    def layout(self, copies: int) -> GapLayout:
-        """The gaps, batched for solving `copies` Gaussians at once."""
-        if copies not in self._layouts:
-            self._layouts = {copies: GapLayout(self.gaps, copies)}
-        return self._layouts[copies]
-
-    def filled(self, fills: np.ndarray) -> np.ndarray:
-        """The matrix with `fills` in its gaps."""
-        matrix = self.guess.copy()
-        matrix.ravel()[self.cells] = fills
-        return matrix
-
-    def sums(self, of_gaps: np.ndarray) -> np.ndarray:
-        """Add up each row's gaps."""
-        totals = np.zeros((len(self.gaps), of_gaps.shape[1]))
-        totals[self._incomplete] = np.add.reduceat(of_gaps, self._firsts)
-        return totals
+_DEGREES = 12.0
+_MEAN_PRIOR_ROWS, _NOISE_PRIOR_ROWS = 3.0, 20.0
+_STEPS = (2, 2, 4)  # of conjugate gradients, round by round
+_OUT_OF_REACH = 4.5  # in log density, below a row's best component: there its gaps are not worked out
+_TEMPERATURE = 1.2  # the components are estimates, so the memberships are less sure than they look
 
 
-class Mixture(NamedTuple):
-    """The components run along the first axis."""
+class Kind(NamedTuple):
+    """How the components are shrunk."""
 
-    means: np.ndarray
-    scatters: np.ndarray
-    sizes: np.ndarray
-    degrees: float  # of freedom
-    influence: np.ndarray | None = None  # rows x components: each row's share in the scatter that it trained
+    prior: float  # rows a column that agree with the single t
+    noise: float  # extra, in the columns that the single t predicts badly for a component's rows
 
 
-class Belief(NamedTuple):
-    """What a mixture makes of the rows. The components run along the last axis."""
+class _Belief(NamedTuple):
+    """What a mixture makes of the rows. The components run along the first axis."""
 
-    memberships: np.ndarray  # rows x components
-    weights: np.ndarray  # rows x components: one over the row's squared scale
-    fills: np.ndarray  # gaps x components
-    variances: np.ndarray  # gaps x components, at scale 1
-    gap_scatter: np.ndarray  # components x columns x columns: a member's mean conditional covariance
+    memberships: np.ndarray
+    weights: np.ndarray  # one over a row's squared scale
+    members: list[np.ndarray]  # the rows within reach
+    centred: list[np.ndarray]  # columns x members: those rows less the mean, with the component's own fills
+    means: np.ndarray  # seen from the single t's
+    widening: np.ndarray  # of each column's conditional variance, over the single t's
 
-    def moments(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """Each gap's mean and variance."""
-        shares = self.memberships[rows.row_of]
-        mean = np.vecdot(shares, self.fills)
-        return mean, np.vecdot(
-            shares, self.variances / self.weights[rows.row_of] + (self.fills - mean[:, None]) ** 2
+
+class Mixer:
+    """Fits mixtures to the rows, starting from what the single t `whole` makes of them."""
+
+    def __init__(self, rows: Rows, whole: Single) -> None:
+        self.rows, self.whole, self.dtype = rows, whole, whole.centred.dtype
+        self.variances, self.unseen = conditional.leftover(rows, whole.precision)
+        variances, axes = np.linalg.eigh(whole.scatter)
+        # Half whitened: the leading axes do not decide alone, and neither does the noise. Nor does a row's size.
+        points = whole.centred.T @ (axes * variances**-0.25).astype(self.dtype)
+        sizes = np.linalg.norm(points, axis=1, keepdims=True)
+        self.points = points / (sizes + 0.3 * np.median(sizes) + 1e-30)
+
+    def fit(self, kind: Kind, count: int, rng: np.random.Generator) -> tuple[Mixture, np.ndarray, np.ndarray]:
+        """A mixture of `count` components, and each gap's mean and variance under it."""
+        belief = self._split(count, rng)
+        for steps in _STEPS:
+            model, influence = self._refit(belief, kind)
+            del belief  # the largest thing here
+            belief = self._expect(model, influence, steps)
+        return model._replace(means=model.means + self.whole.mean), *self._moments(belief)
+
+    def _split(self, count: int, rng: np.random.Generator) -> _Belief:
+        """The rows, shared out by two rounds of k-means."""
+        whole, centres = self.whole, self.points[rng.choice(len(self.points), count, replace=False)]
+        for _ in range(2):
+            nearest = (self.points @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1)
+            memberships = (np.arange(count)[:, None] == nearest).astype(self.dtype)
+            centres = memberships @ self.points / np.maximum(memberships.sum(axis=1, keepdims=True), 1)
+        members, zeros = [np.flatnonzero(each) for each in memberships], np.zeros_like(centres)
+        centred = [whole.centred.take(each, axis=1) for each in members]
+        return _Belief(memberships, whole.weights.astype(self.dtype), members, centred, zeros, zeros + 1)
+
+    def _refit(self, belief: _Belief, kind: Kind) -> tuple[Mixture, np.ndarray]:
+        """The M step, and each row's share in each scatter."""
+        whole, weights, (count, n_columns) = (
+            self.whole,
+            belief.memberships * belief.weights,
+            belief.means.shape,
         )
+        sizes, mass = belief.memberships.sum(axis=1, dtype=float), weights.sum(axis=1, keepdims=True)
+        means, squares = belief.means.astype(float), np.empty((count, n_columns, n_columns))
+        for index, (members, centred) in enumerate(zip(belief.members, belief.centred, strict=True)):
+            weight = weights[index].take(members)
+            shift = (centred @ weight - _MEAN_PRIOR_ROWS * belief.means[index]) / (
+                mass[index] + _MEAN_PRIOR_ROWS
+            )
+            centred -= shift[:, None]
+            centred *= np.sqrt(weight)
+            means[index] += shift
+            squares[index] = centred @ centred.T
+        widths, own = np.sqrt(belief.widening * sizes[:, None]), whole.precision.diagonal()
+        squares += self.unseen * widths[:, None] * widths[:, :, None]
+        # Where the single t errs more than usual for these rows, extra noise lets them lean on that column less.
+        misfit = np.vecdot(whole.precision @ squares, whole.precision) / own
+        misfit = (misfit - misfit.min(axis=1, keepdims=True)) / (mass + _NOISE_PRIOR_ROWS)
+        prior = kind.prior * n_columns
+        squares += prior * whole.scatter
+        np.einsum("kii->ki", squares)[...] += prior * kind.noise * misfit / own
+        squares /= mass[:, :, None] + prior
+        return Mixture(means, squares, sizes, _DEGREES), weights / (mass + prior)
 
+    def _expect(self, model: Mixture, influence: np.ndarray, steps: int) -> _Belief:
+        """The E step."""
+        rows, whole, means = self.rows, self.whole, model.means.astype(self.dtype)
+        precisions, volumes = (
+            np.array(each, self.dtype) for each in zip(*map(invert, model.scatters), strict=True)
+        )
+        own = np.einsum("kii->ki", precisions)
+        # The determinant over a row's observed cells, as if its gaps were independent given those.
+        volumes = np.log(own) @ rows.mask + (volumes - 2 * np.log(model.sizes + 1, dtype=self.dtype))[:, None]
+        distances = np.empty_like(volumes)
 
-def expect(rows: Rows, mixture: Mixture, before: Belief | None = None) -> Belief:
-    """The E step. `before` is the belief that `mixture` was fitted to, if any."""
-    n_rows, count = len(rows.guess), len(mixture.means)
-    precisions = np.linalg.inv(mixture.scatters)
-    distances, pulls = np.empty((count, n_rows)), np.empty((count, len(rows.cells)))
-    for index, (mean, precision) in enumerate(zip(mixture.means, precisions, strict=True)):
-        centred = rows.guess - mean
-        pulled = centred @ precision
-        np.einsum("ij,ij->i", pulled, centred, out=distances[index])
-        pulled.take(rows.cells, out=pulls[index])
-    pulls = np.negative(pulls.T, order="C")
-    members = np.ones((n_rows, count)) if before is None else before.memberships
-    found = rows.layout(count).condition_each(pulls, precisions, members)
-    distances = np.maximum(distances.T - rows.sums(pulls * found.shifts), 0, order="C")
-    fills = found.shifts + rows.guess.take(rows.cells)[:, None]
-    volumes = found.log_determinants + np.linalg.slogdet(mixture.scatters)[1]
-    if mixture.influence is not None:
-        # Sherman-Morrison takes the row out of its own component, which would otherwise never let it go.
-        rest = np.maximum(1 - mixture.influence * (1 + distances), 0.05)
-        distances /= rest
-        volumes += np.log(rest)
-    distances += mixture.degrees
-    totals = mixture.degrees + rows.n_observed
-    evidence = np.log(mixture.sizes + 1) - (volumes + totals * np.log(distances)) / 2
-    evidence -= evidence.max(axis=1, keepdims=True)
-    memberships = np.exp(np.maximum(evidence, -50))
-    memberships /= memberships.sum(axis=1, keepdims=True)
-    gap_scatter = (found.covariances / (members.sum(axis=0) + 1e-9)).transpose(2, 0, 1)
-    return Belief(memberships, totals / distances, fills, found.variances, gap_scatter)
+        def judged() -> tuple[np.ndarray, np.ndarray]:
+            rest = conditional.left_out(distances, influence)
+            apart = np.maximum(distances, 0) / rest
+            return conditional.log_densities(apart, volumes + np.log(rest), rows.n_observed, _DEGREES), apart
 
+        for index, (mean, precision) in enumerate(zip(means, precisions, strict=True)):
+            each = whole.centred - mean[:, None]
+            distances[index] = dots(precision @ each, each)
+        evidence = judged()[0]
+        near = evidence >= evidence.max(axis=0) - _OUT_OF_REACH
+        members = [np.flatnonzero(each) for each in near]
+        centred = [whole.centred.take(each, axis=1) for each in members]
+        for index, (within, each) in enumerate(zip(members, centred, strict=True)):
+            each -= means[index, :, None]
+            distances[index, within] = settle(each, rows.mask.take(within, axis=1), precisions[index], steps)
+        evidence, apart = judged()
+        memberships = conditional.normalized(evidence / _TEMPERATURE) * near
+        weights = (_DEGREES + rows.n_observed) / (_DEGREES + apart)
+        widening = (whole.precision.diagonal() / own).astype(self.dtype)
+        return _Belief(memberships, weights, members, centred, means, widening)
 
-def _moments(rows: Rows, belief: Belief, center: np.ndarray, pull: float) -> tuple[np.ndarray, ...]:
-    """Each component's mean, drawn to `center` by `pull` rows, its sum of squares, and its rows' weights."""
-    weights = np.ascontiguousarray((belief.memberships * belief.weights).T)
-    sizes = belief.memberships.sum(axis=0)
-    means, squares = np.empty((len(weights), len(center))), belief.gap_scatter * sizes[:, None, None]
-    filled = rows.guess.copy()
-    for index, fills in enumerate(belief.fills.T):
-        filled.ravel()[rows.cells] = fills
-        members = np.flatnonzero(belief.memberships[:, index] > 1e-3)
-        own, weight = filled[members], weights[index, members]
-        means[index] = (weight @ own + pull * center) / (weight.sum() + pull)
-        own -= means[index]
-        own *= np.sqrt(weight)[:, None]
-        squares[index] += own.T @ own
-    return means, squares, sizes, weights.T
-
-
-def refit_whole(rows: Rows, belief: Belief, ridge: np.ndarray, degrees: float) -> Mixture:
-    """The M step of a single t, with `ridge` added to the diagonal of its scatter."""
-    means, squares, sizes, weights = _moments(rows, belief, np.zeros(len(ridge)), 0.0)
-    # Dividing by the weights rather than the count has the same fixed point, and gets there sooner.
-    return Mixture(means, squares / weights.sum() + np.diag(ridge), sizes, degrees, weights / weights.sum())
-
-
-def refit_parts(rows: Rows, belief: Belief, whole: Mixture, prior: float, noise: float) -> Mixture:
-    """The M step of a mixture. Each scatter is shrunk by `prior` rows a column toward the `whole`'s.
-
-    That target gets extra `noise` in the columns that the whole predicts badly for this component's rows, so
-    that those rows lean on such columns less.
-    """
-    means, squares, sizes, weights = _moments(rows, belief, whole.means[0], _MEAN_PRIOR_ROWS)
-    precision, n_columns, mass = np.linalg.inv(whole.scatters[0]), means.shape[1], weights.sum(axis=0)
-    misfit = np.vecdot(precision @ squares, precision) / precision.diagonal()
-    misfit = (misfit + _NOISE_PRIOR_ROWS) / (mass[:, None] + _NOISE_PRIOR_ROWS)
-    extra = noise * (misfit - misfit.min(axis=1, keepdims=True)) / precision.diagonal()
-    squares += prior * n_columns * (whole.scatters + extra[:, :, None] * np.eye(n_columns))
-    totals = mass + prior * n_columns
-    return Mixture(means, squares / totals[:, None, None], sizes, PART_DEGREES, weights / totals)
-
-
-def split(rows: Rows, whole: Mixture, belief: Belief, count: int, rng: np.random.Generator) -> Belief:
-    """The single t's belief, shared out among `count` components by a few rounds of k-means."""
-    variances, axes = np.linalg.eigh(whole.scatters[0])
-    # Half whitened: the leading axes do not decide alone, and neither does the noise.
-    points = (rows.filled(belief.fills[:, 0]) - whole.means[0]) @ (axes * variances ** (-0.25))
-    centres = points[rng.choice(len(points), count, replace=False)]
-    for _ in range(3):
-        members = np.eye(count)[(np.square(centres).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)]
-        centres = members.T @ points / np.maximum(members.sum(axis=0), 1)[:, None]
-    weights, fills, variances = (np.broadcast_to(each, (len(each), count)) for each in belief[1:4])
-    return Belief(members, weights, fills, variances, belief.gap_scatter)
-
-
-def improve(
-    rows: Rows, belief: Belief, refit: Callable[[Rows, Belief], Mixture], rounds: int
-) -> tuple[Mixture, Belief]:
-    """Rounds of EM."""
-    for _ in range(rounds):
-        mixture = refit(rows, belief)
-        belief = expect(rows, mixture, belief)
-    return mixture, belief
+    def _moments(self, belief: _Belief) -> tuple[np.ndarray, np.ndarray]:
+        """Each gap's mean and variance."""
+        rows, whole = self.rows, self.whole
+        first, second = np.zeros((2, *rows.gaps.shape), self.dtype)
+        for members, shifts, mean, shares in zip(
+            belief.members, belief.centred, belief.means, belief.memberships, strict=True
+        ):
+            shifts += mean[:, None] - whole.centred.take(members, axis=1)
+            weighted = shifts * shares.take(members)
+            first[members] += weighted.T
+            second[members] += (weighted * shifts).T
+        shifts, widening = first[rows.gaps], (belief.memberships / belief.weights).T @ belief.widening
+        between = np.maximum(second[rows.gaps] - shifts**2, 0)
+        return whole.fills(rows) + shifts, self.variances * widening[rows.gaps] + between

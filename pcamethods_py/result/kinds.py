@@ -14,7 +14,7 @@ from pcamethods_py.containers.r_objects import RObject
 from pcamethods_py.errors import choose
 from pcamethods_py.imputers.auto import Blend
 from pcamethods_py.imputers.base import Factors
-from pcamethods_py.imputers.mixture import Mixture
+from pcamethods_py.imputers.conditional import Mixture
 from pcamethods_py.linalg.arrays import LowRank
 from pcamethods_py.methods import bpca, gaussian, nipals, nlpca_decoder, robust, rotated
 from pcamethods_py.model import Model, Spec

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import pcamethods_py as pm
-from pcamethods_py.imputers import auto, mixture
+from pcamethods_py.imputers import auto, conditional
 from tests.support import low_rank, real_table, rmse, with_gaps
 
 
@@ -12,26 +12,45 @@ def error(data, truth, method="auto", **options):
     return rmse(pm.impute(data, method, **options).complete_obs[gaps], truth[gaps])
 
 
-def test_the_e_step_gives_the_textbook_memberships_means_and_variances():
+def textbook(row, mean, scatter):
+    """The conditional mean and covariance of a row's gaps."""
+    m, o = np.isnan(row), ~np.isnan(row)
+    slopes = np.linalg.solve(scatter[o][:, o], scatter[o][:, m])
+    return mean[m] + (row - mean)[o] @ slopes, scatter[m][:, m] - scatter[m][:, o] @ slopes
+
+
+def test_new_rows_get_a_mixtures_textbook_mean():
     rng = np.random.default_rng(0)
-    data = with_gaps(rng.normal(size=(150, 6)), 0.3)
-    roots = rng.normal(size=(3, 6, 9))
-    model = mixture.Mixture(rng.normal(size=(3, 6)), roots @ roots.mT / 9, np.array([9.0, 19, 29]), 8.0)
-    rows = mixture.Rows(np.nan_to_num(data, nan=5), np.isnan(data))
-    belief = mixture.expect(rows, model)
-    for number, row in enumerate(data[:30]):
-        m, o, densities = np.isnan(row), ~np.isnan(row), []
-        for index, (mean, scatter) in enumerate(zip(model.means, model.scatters, strict=True)):
-            slopes = np.linalg.solve(scatter[o][:, o], scatter[o][:, m])
-            own = rows.row_of == number
-            np.testing.assert_allclose(
-                belief.fills[own, index], mean[m] + (row - mean)[o] @ slopes, atol=1e-9
-            )
-            np.testing.assert_allclose(
-                belief.variances[own, index], np.diag(scatter[m][:, m] - scatter[m][:, o] @ slopes)
-            )
-            densities.append((index + 1) * stats.multivariate_t(mean[o], scatter[o][:, o], df=8).pdf(row[o]))
-        np.testing.assert_allclose(belief.memberships[number], densities / np.sum(densities), atol=1e-9)
+    data, roots = with_gaps(rng.normal(size=(40, 6)), 0.3), rng.normal(size=(3, 6, 9))
+    model = conditional.Mixture(rng.normal(size=(3, 6)), roots @ roots.mT / 9, np.array([9.0, 19, 29]), 8.0)
+    expected = []
+    for row in data:
+        o, parts = ~np.isnan(row), list(zip(model.means, model.scatters, strict=True))
+        shares = [1, 2, 3] * np.array(
+            [stats.multivariate_t(a[o], b[o][:, o], df=8).pdf(row[o]) for a, b in parts]
+        )
+        expected += list(shares @ [textbook(row, *part)[0] for part in parts] / shares.sum())
+    np.testing.assert_allclose(conditional.exact_fills(data, model), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("n_columns", "tolerance"), [(8, 1e-9), (60, 0.06)])
+def test_conjugate_gradients_and_the_mean_field_give_the_textbook_moments(n_columns, tolerance):
+    truth = low_rank(400, n_columns, noise=1)
+    data, scatter, zeros = with_gaps(truth, 0.3), np.cov(truth.T), np.zeros(n_columns)
+    rows, precision = conditional.Rows(np.isnan(data)), np.linalg.inv(scatter)
+    assert rows.few_gaps == (n_columns == 8)
+    means, covariances = zip(*(textbook(row, zeros, scatter) for row in data), strict=True)
+    centred = np.nan_to_num(data.T, nan=5).copy()
+    distances = conditional.settle(centred, rows.mask, precision, 20)
+    np.testing.assert_allclose(centred.take(rows.cells), np.concatenate(means), atol=1e-6)
+    np.testing.assert_allclose(distances, np.vecdot(centred.T @ precision, centred.T), rtol=1e-6)
+
+    summed = np.zeros_like(scatter)
+    for gaps, covariance in zip(rows.gaps, covariances, strict=True):
+        summed[np.ix_(gaps, gaps)] += covariance / len(data)
+    variances, unseen = conditional.leftover(rows, precision)
+    assert rmse(variances / np.concatenate([each.diagonal() for each in covariances]), 1) < tolerance
+    assert np.linalg.norm(unseen - summed) < tolerance * np.linalg.norm(summed)
 
 
 @pytest.mark.parametrize(("shape", "share"), [((10, 800), 0.1), ((300, 20), 0.4), ((70, 90), 0.2)])
