@@ -1,19 +1,16 @@
 """How time and memory grow, what a round costs beyond its matrix products, and what a second thread gives."""
 
 import argparse
-import time
 import tracemalloc
 import warnings
-from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import pcamethods_py as pm
-from benchmarks.harness import hide, low_rank, print_row, timed
+from benchmarks.harness import hide, low_rank, print_row, round_times, timed
 
 N_PCS = 10
 METHODS = ("svd", "nipals", "ppca", "bpca", "vbpca", "svd_impute")
@@ -36,15 +33,7 @@ def round_time(method: str, values: np.ndarray) -> float:
     """The shortest round; for the methods without rounds, the whole fit."""
     if method in ("svd", "nipals"):
         return timed(partial(fit, method, values), budget=0.5)[0]
-    times = []
-
-    def stamped(rounds: Iterable[int], *_: Any) -> Iterator[int]:
-        for each in rounds:
-            start = time.perf_counter()
-            yield each
-            times.append(time.perf_counter() - start)
-
-    with mock.patch("pcamethods_py.methods.base.track", stamped):
+    with round_times() as times:
         fit(method, values)
     return min(times[1:])
 
@@ -60,20 +49,15 @@ def peak(method: str, values: np.ndarray) -> float:
 
 def products_time(method: str, values: np.ndarray) -> float:
     """The time of a round's own products with the data or the mask."""
-    moments = {"bpca": N_PCS * (N_PCS + 1) // 2, "vbpca": (2 * N_PCS + 1) * (2 * N_PCS + 2) // 2}
-    widths = {"ppca": [N_PCS], "bpca": [N_PCS, moments["bpca"]], "vbpca": [2 * N_PCS + 1, moments["vbpca"]]}[
-        method
-    ]
+    size = 2 * N_PCS + 1 if method == "vbpca" else N_PCS
     data = np.nan_to_num(values)
-    factors = [np.ones((width, data.shape[1])) for width in widths]
+    means, moments = (np.ones((width, data.shape[1])) for width in (size, size * (size + 1) // 2))
 
     def products() -> None:
         for block in np.array_split(data, max(len(data) // 512, 1)):
-            for factor in factors:
-                scores = factor @ block.T
-                scores @ block
-                if method == "ppca":
-                    scores.T @ factor
+            scores, grams = means @ block.T, moments @ block.T
+            scores @ block
+            scores.T @ means if method == "ppca" else grams @ block
 
     return timed(products)[0]
 

@@ -3,18 +3,22 @@
 import os
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 
-def low_rank(n_rows: int, n_vars: int, rank: int, noise: float = 0.5, seed: int = 0) -> np.ndarray:
-    """A falling spectrum of `rank` components, plus noise and column means."""
+def low_rank(
+    n_rows: int, n_vars: int, rank: int, noise: float = 0.5, seed: int = 0, fall: float = 0.5
+) -> np.ndarray:
+    """`rank` components whose sizes go from 1 + `fall` down to 1 - `fall`, plus noise and column means."""
     rng = np.random.default_rng(seed)
-    scores = rng.standard_normal((n_rows, rank)) * np.linspace(1.5, 0.5, rank)
+    scores = rng.standard_normal((n_rows, rank)) * np.linspace(1 + fall, 1 - fall, rank)
     values = scores @ rng.standard_normal((rank, n_vars))
     values += noise * rng.standard_normal(values.shape, dtype=np.float32)
     return values + rng.standard_normal(n_vars)
@@ -56,6 +60,21 @@ def timed(call: Callable[[], Any], budget: float = 1.0, most: int = 25) -> tuple
             result = call()
             times.append(time.perf_counter() - start)
     return min(times), result
+
+
+@contextmanager
+def round_times() -> Iterator[list[float]]:
+    """Yield a list that gains the time of each round of a fit, but for a round that ends the fit early."""
+    times: list[float] = []
+
+    def stamped(rounds: Iterable[int], *_: Any) -> Iterator[int]:
+        for each in rounds:
+            start = time.perf_counter()
+            yield each
+            times.append(time.perf_counter() - start)
+
+    with mock.patch("pcamethods_py.methods.base.track", stamped):
+        yield times
 
 
 def print_row(cells: Sequence[object], header: bool = False) -> None:

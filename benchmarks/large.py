@@ -5,11 +5,9 @@ import itertools
 import resource
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import dask.array
 import h5py
@@ -17,7 +15,7 @@ import numpy as np
 from distributed import Client, LocalCluster
 
 import pcamethods_py as pm
-from benchmarks.harness import hidden_error, print_row
+from benchmarks.harness import hidden_error, print_row, round_times
 
 N_VARS, N_PCS, MISSING, SLAB = 2000, 20, 0.3, 4000
 LOADINGS = np.random.default_rng(0).standard_normal((N_PCS, N_VARS)) * np.linspace(1.5, 0.5, N_PCS)[:, None]
@@ -46,19 +44,12 @@ def read_slab(path: Path, block_id: tuple[int, int]) -> np.ndarray:
 
 def measure(data: Any) -> list[Any]:
     """Rows, seconds, rounds, microseconds a row in the first round, and the fills' error."""
-    stamps = []
-
-    def stamped(rounds: Iterable[int], *_: Any) -> Iterator[int]:
-        for each in rounds:
-            stamps.append(time.perf_counter())
-            yield each
-
     start = time.perf_counter()
-    with mock.patch("pcamethods_py.methods.base.track", stamped):
+    with round_times() as times:
         result = pm.pca(data, "vbpca", N_PCS)
     seconds, (truth, gappy) = time.perf_counter() - start, slab(0)
     # Later rounds are cheaper by the spare factors that were dropped, which depends on the rows.
-    per_row = (stamps[1] - stamps[0]) / data.shape[0] * 1e6
+    per_row = times[0] / data.shape[0] * 1e6
     error = hidden_error(result.complete_obs[:SLAB], gappy, truth)
     return [data.shape[0], seconds, result.n_iter, per_row, error]
 

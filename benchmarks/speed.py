@@ -33,7 +33,7 @@ class Case(NamedTuple):
     data: tuple[int, int] | str
     n_pcs: int
     missing: float
-    noise: float = 0.5
+    kind: str = ""  # "level": equal components; "surplus": half as many as are fitted
 
 
 CASES = [
@@ -44,10 +44,11 @@ CASES = [
     Case("bpca", "metabolites", 5, 0.05),
     Case("nipals", (100, 3000), 10, 0.2),
     Case("ppca", (100, 3000), 10, 0.2),
-    Case("ppca", (100, 3000), 10, 0.2, noise=0.1),
+    Case("ppca", (100, 3000), 10, 0.2, "level"),
+    Case("ppca", (100, 3000), 10, 0.2, "surplus"),
     Case("ppca", (2695, 26), 8, 0.1),
     Case("ppca", (5000, 1000), 20, 0.3),
-    Case("ppca", (5000, 1000), 20, 0.3, noise=0.1),
+    Case("ppca", (5000, 1000), 20, 0.3, "level"),
     Case("vbpca", (100, 3000), 10, 0.2),
     Case("vbpca", (2695, 26), 8, 0.1),
     Case("svd_impute", (100, 3000), 10, 0.2),
@@ -59,7 +60,9 @@ COMPLETE = [
     (2695, 26, 8),
     (100_000, 50, 5),
     (20_000, 500, 20),
+    (5000, 1000, 10),
     (4000, 3000, 20),
+    (3000, 2000, 20, 5),
 ]
 
 
@@ -69,7 +72,8 @@ def truth_of(case: Case) -> np.ndarray:
         return real_table("spellman1998_alpha").dropna(axis=1).to_numpy().T[:3000]
     if case.data == "metabolites":
         return pm.datasets.metabolite_data_complete().to_numpy()
-    return low_rank(*case.data, rank=min(case.n_pcs, min(case.data) // 3), noise=case.noise)
+    rank = min(case.n_pcs // (2 if case.kind == "surplus" else 1), min(case.data) // 3)
+    return low_rank(*case.data, rank=rank, fall=0 if case.kind == "level" else 0.5)
 
 
 def peers_python(folder: Path) -> Path:
@@ -130,7 +134,7 @@ def with_gaps(options: argparse.Namespace) -> None:
                 errors.append(hidden_error(peer[1], gappy, truth))
         real = f"{case.data} " if isinstance(case.data, str) else ""
         label = f"{real}{truth.shape[0]} x {truth.shape[1]}, k {case.n_pcs}, {case.missing:.0%}"
-        label += "" if case.noise == 0.5 else f", noise {case.noise}"
+        label += f", {case.kind}" if case.kind else ""
         print_row(
             [
                 case.method,
@@ -147,12 +151,17 @@ def with_gaps(options: argparse.Namespace) -> None:
 
 def without_gaps() -> None:
     """Print the table of `svd` beside scikit-learn's default PCA."""
-    print_row(["svd, complete data", "ours, s", "scikit-learn, s", "x scikit-learn"], header=True)
-    for n_rows, n_vars, n_pcs in COMPLETE:
-        data = low_rank(n_rows, n_vars, n_pcs)
+    print_row(
+        ["svd, complete data", "ours, s", "scikit-learn, s", "x scikit-learn", "x its exact ARPACK"],
+        header=True,
+    )
+    for n_rows, n_vars, n_pcs, *rank in COMPLETE:
+        data = low_rank(n_rows, n_vars, *rank or [n_pcs])
         ours = timed(partial(complete, data, "svd", n_pcs))[0]
         theirs = timed(partial(PCA(n_pcs, random_state=0).fit_transform, data))[0]
-        print_row([f"{n_rows} x {n_vars}, k {n_pcs}", ours, theirs, theirs / ours])
+        exact = timed(partial(PCA(n_pcs, svd_solver="arpack", random_state=0).fit_transform, data))[0]
+        label = f"{n_rows} x {n_vars}, k {n_pcs}" + "".join(f", rank {each}" for each in rank)
+        print_row([label, ours, theirs, theirs / ours, exact / ours])
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ from pcamethods_py.errors import DataError, choose, nearest, share, whole_number
 from pcamethods_py.linalg.arrays import LowRank, positive_signs
 from pcamethods_py.methods import METHODS, steps
 from pcamethods_py.methods.base import Components, Projection, Request
+from pcamethods_py.methods.robust_slopes import medians
 from pcamethods_py.methods.rotated import rotate
 from pcamethods_py.methods.running import run
-from pcamethods_py.preprocess import Names, Scaling, Survey, learn_scaling, survey
+from pcamethods_py.preprocess import Names, Scaling, Survey, learn_scaling, survey, survey_and_cross
 
 LARGEST_LOADED = 2**27  # cells of lazy data that a method which cannot stream will load
 _LEAST_SINGLE = 2**20  # cells from which float32 data is worked on in float32
@@ -24,7 +25,7 @@ _MOST_R2_IN_SINGLE = 0.998  # with less noise than this leaves, fills need float
 
 def method_name(name: object) -> str:
     """Our name of a PCA method, given in our spelling or R's."""
-    return choose("method", r_names.METHODS.get(str(name).lower(), name), METHODS)
+    return choose("method", r_names.ours(name), METHODS)
 
 
 def check_options(
@@ -34,7 +35,9 @@ def check_options(
     known = list(known)
     for name in given:
         if name not in known:
-            hint = nearest(r_names.ARGUMENTS.get(name, name), [*known, *also])
+            hint = nearest(
+                r_names.ARGUMENTS.get(name, name), [*known, *(each for each in also if each != name)]
+            )
             raise TypeError(
                 f"{owner} has no option {name!r}.{hint} Its options: {', '.join(known) or 'none'}."
             )
@@ -169,24 +172,26 @@ def fit_model(values: Any, spec: Spec, names: Names | None = None) -> Model:
     if name and not METHODS[name].streams:
         values = load(values, name)
     with threads.borrowed():
-        found = survey(Blocks.of(values), names)
+        stored, may_be_single = Blocks.of(values), _suits_single(values)
+        found, crossed = survey_and_cross(stored, names, name in (None, "svd") and not may_be_single)
         used, live = _usable(values, found, spec)
         n_observed = int(found.count[used].sum())
         name = _method_for(name, int(live.sum()) * int(used.sum()) - n_observed)
         method, center = METHODS[name], spec.center
         centered = isinstance(center, bool | np.bool_) and bool(center)
         if centered and method.median:
-            center = spread(np.nanmedian(values[:, used], axis=0), used, np.nan)
+            center = spread(medians(values[:, used].T), used, np.nan)
         scaling = learn_scaling(found, center, spec.scale, spec.weights, used)
         if not (found.squares * scaling.weights)[used].any():
             raise DataError("Every variable is constant, so there is no variance for a PCA to explain.")
-        stored = Blocks.of(values, _positions(live), _positions(used))
+        if not (live.all() and used.all()):
+            stored = Blocks.of(values, _positions(live), _positions(used))
         options = {key: value for key, value in spec.options.items() if key in method.options}
-        for single in (True, False) if method.single and _suits_single(values) else (False,):
+        for single in (True, False) if method.single and may_be_single else (False,):
             if found.n_missing or not used.all():
                 data = scaling.apply(stored, used, single)
             else:
-                data = scaling.apply_to_complete(stored, found, single)
+                data = scaling.apply_to_complete(stored, found, crossed, single)
             fit, r2_cum = run(
                 method, data, Request(n_pcs, n_observed, centered, seed), options, spec.var_limit
             )

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, Step
+from pcamethods_py.blocks.shifted import Shifted
 from pcamethods_py.errors import DataError, choose
 from pcamethods_py.linalg.arrays import Array, LowRank, cast, column_squares, zeroed
 
 SCALES = ("none", "uv", "pareto", "vector")
 _HARMLESS_OFFSET = 1e3  # squared mean over variance, up to which products may be centred afterwards
+_WIDEST_CROSSED = 512  # variables up to which svd is sure to want their cross products
 Names = tuple[Sequence[Any], Sequence[Any]]  # of rows and columns, for messages
 
 
@@ -57,21 +58,55 @@ def _moments(block: Block) -> Output:
         return Output((count, mean + correction, squares), (row_count,))
 
 
+def _cross_moments(block: Block) -> Output:
+    """As `_moments`, and a complete block's cross products about its mean, which hold the squares."""
+    xp, n_rows = block.xp, block.values.shape[0]
+    down = xp.ones(n_rows, dtype=xp.float64, device=block.values.device)
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = cast(block.values, xp.float64)
+        mean = offset = down @ values / n_rows
+        if not xp.all(xp.isfinite(mean)):
+            return _moments(block)
+        sample = values[:: max(n_rows // 32, 1), :] - mean
+        if xp.any(sample.shape[0] * mean**2 > _HARMLESS_OFFSET * column_squares(sample)):
+            values = values - mean
+            offset = down @ values / n_rows
+            mean = mean + offset
+        crossed = values.T @ values - n_rows * offset[:, None] * offset
+    count = xp.full_like(mean, n_rows)
+    return Output((count, mean, xp.linalg.diagonal(crossed), crossed), (down * values.shape[1],))
+
+
 def _pooled(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
     """Chan's formula for the moments of two groups together."""
     with np.errstate(invalid="ignore", over="ignore"):
         count, step = first[0] + second[0], second[1] - first[1]
         share = second[0] / np.maximum(count, 1)
-        return count, first[1] + step * share, first[2] + second[2] + step**2 * first[0] * share
+        apart = step * first[0] * share
+        pooled = count, first[1] + step * share, first[2] + second[2] + step * apart
+        return (
+            (*pooled, first[3] + second[3] + step[:, None] * apart)
+            if len(first) == len(second) == 4
+            else pooled
+        )
 
 
 def survey(data: Blocks, names: Names | None = None) -> Survey:
     """Count and average the observed cells. Raises DataError where some are infinite."""
-    (count, mean, squares), (row_count,) = data.margins(Step(_moments), merge=_pooled)
+    return survey_and_cross(data, names, cross=False)[0]
+
+
+def survey_and_cross(data: Blocks, names: Names | None, cross: bool) -> tuple[Survey, np.ndarray | None]:
+    """As `survey`. With `cross`, complete and narrow data yields its cross products too, which saves svd a pass."""
+    n_vars = data.shape[1]
+    cross = cross and not data.wide and n_vars <= _WIDEST_CROSSED
+    step = Step(_cross_moments, rows=max(8 * n_vars, 2**19 // n_vars)) if cross else Step(_moments)
+    (count, mean, squares, *crossed), (row_count,) = data.margins(step, merge=_pooled)
     if not np.isfinite(squares).all():
         raise DataError(_describe_infinite(data, names))
     squares = np.where(squares > count * (np.finfo(float).eps * mean / 4) ** 2, squares, 0)
-    return Survey(count, np.where(count > 0, mean, np.nan), squares, row_count)
+    found = Survey(count, np.where(count > 0, mean, np.nan), squares, row_count)
+    return found, crossed[0] if crossed else None
 
 
 def _count_infinite(block: Block) -> Output:
@@ -109,14 +144,20 @@ class Scaling:
         step = Step(_standardize, PerColumn(self.center[columns]), PerColumn(factor), single)
         return replace(data.changed(step), single=single)
 
-    def apply_to_complete(self, data: Blocks, found: Survey, single: bool) -> Blocks:
-        """As `apply` for data without a gap; where no precision is lost, products skip the centred copy."""
-        harmless = 10 if single else _HARMLESS_OFFSET
-        if np.any(found.count * self.center**2 > harmless * found.squares) or not 1e-10 < self.unit < 1e10:
-            return self.apply(data, single=single)
+    def apply_to_complete(
+        self, data: Blocks, found: Survey, crossed: np.ndarray | None, single: bool
+    ) -> Blocks:
+        """As `apply` for data without a gap, of which `survey_and_cross` found out that much."""
+        harmless = np.all(
+            found.count * self.center**2 <= (10 if single else _HARMLESS_OFFSET) * found.squares
+        )
         factor = self.weights / self.scale / self.unit
-        step = Step(_Unstandardized, PerColumn(self.center), PerColumn(factor), single)
-        return replace(data.changed(step), single=single)
+        unit = float(factor[0]) if 1e-10 < factor.min() == factor.max() < 1e10 else None
+        step = Step(_shift, PerColumn(self.center), PerColumn(factor), single, bool(harmless), unit)
+        if crossed is not None:
+            offset = found.mean - self.center
+            crossed = (crossed + data.shape[0] * offset[:, None] * offset) * factor[:, None] * factor
+        return replace(data.changed(step), single=single, gram=crossed)
 
     def stretch(self) -> np.ndarray:
         """What one preprocessed unit of each variable is in the data's units; 0 where it has no weight."""
@@ -140,31 +181,25 @@ def _standardize(block: Block, center: Array, factor: Array, single: bool) -> Bl
     return Block(zeroed(values, gaps), gaps) if xp.any(gaps) else Block(values)
 
 
-class _Unstandardized(Block):
-    """A complete block that centres and scales its products instead of its cells, until those are asked for."""
-
-    def __init__(self, block: Block, center: Array, factor: Array, single: bool) -> None:
-        self._raw = Block(cast(block.values, block.xp.float32 if single else block.xp.float64))
-        self._center, self._factor, self._single = center, factor, single
-        self.gaps, self.xp, self._derived = None, block.xp, {}
-
-    @cached_property
-    def values(self) -> Array:
-        return _standardize(self._raw, self._center, self._factor, self._single).values
-
-    def gram(self) -> Array:
-        raw, center = self._raw.values, self._center
-        sums = self._raw.T.times(self.xp.ones_like(raw[:, 0])) - raw.shape[0] * center / 2
-        crossed = center[:, None] * sums
-        return (self._raw.gram() - crossed - crossed.T) * (self._factor[:, None] * self._factor)
-
-    def times(self, vectors: Array) -> Array:
-        scaled = vectors * self._factor
-        return self._raw.times(scaled) - (scaled @ self._center)[:, None]
+def _shift(
+    block: Block, center: Array, factor: Array, single: bool, harmless: bool, unit: float | None
+) -> Block:
+    """As `_standardize` without gaps. It leaves to the products a harmless centre, and a factor that all share."""
+    xp = block.xp
+    values = cast(block.values, xp.float32 if single else xp.float64)
+    if not harmless:
+        values, center = values - cast(center, values.dtype), xp.zeros_like(center)
+    if unit is None:
+        values, center = values * cast(factor, values.dtype), center * factor
+    down = xp.ones(values.shape[0], dtype=xp.float64, device=values.device)
+    return Shifted(Block(values), down, center, unit or 1.0)
 
 
 def per_variable(argument: str, given: Any, needed: np.ndarray) -> np.ndarray:
     """`given` as one number a variable, finite wherever it is `needed`."""
+    if isinstance(given, str):
+        also = "True, False or " if argument == "center" else ""
+        raise TypeError(f"{argument} is the text {given!r}; it takes {also}a number for each variable.")
     values = np.array(given, dtype=float)
     if values.shape != needed.shape:
         raise ValueError(f"{argument} has shape {values.shape}, but the data has {len(needed)} variables.")

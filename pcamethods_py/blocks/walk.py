@@ -20,6 +20,7 @@ class Blocks:
     changes: tuple[Step, ...] = ()
     single: bool = False  # whether preprocessed blocks are float32
     on_host: bool = True  # whether blocks are NumPy arrays
+    gram: np.ndarray | None = None  # ``data.T @ data``, where that is known already
 
     @classmethod
     def of(cls, values: Any, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> "Blocks":
@@ -49,11 +50,11 @@ class Blocks:
     def T(self) -> "Blocks":
         """The same cells, with columns as rows."""
         changes = tuple(step.swapped(partial(_change_transposed, step.function)) for step in self.changes)
-        return replace(self, source=self.source.T, changes=changes)
+        return replace(self, source=self.source.T, changes=changes, gram=None)
 
     def changed(self, change: Step) -> "Blocks":
         """These blocks, each passed through `change`, which returns a new block."""
-        return replace(self, changes=(*self.changes, change))
+        return replace(self, changes=(*self.changes, change), gram=None)
 
     def walk(self, step: Step, merge: Merge = add) -> Output:
         """Apply `step` to each block of rows; merge the sums, and join what it returns for the rows."""

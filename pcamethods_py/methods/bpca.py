@@ -1,5 +1,6 @@
 """Bayesian PCA (Oba et al. 2003, Bioinformatics 19:2088)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -7,11 +8,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.linalg import qr
 
-from pcamethods_py.blocks import Block, Blocks, Output, Step
+from pcamethods_py.blocks import Block, Blocks, Output, PerRow, Step
 from pcamethods_py.linalg import packed
-from pcamethods_py.linalg.arrays import Array, column_squares
+from pcamethods_py.linalg.arrays import Array, column_squares, namespace
 from pcamethods_py.linalg.gaps import GapLayout, solve_cost
-from pcamethods_py.methods import steps
+from pcamethods_py.methods import masked, steps
 from pcamethods_py.methods.base import Fit, Request, run_em
 from pcamethods_py.methods.gaussian import LEAST_NOISE, Regressed
 from pcamethods_py.methods.leading import leading_svd
@@ -54,22 +55,26 @@ def _state(belief: _Belief, before: _Belief, spread: np.ndarray, noises: tuple[f
     return _State(belief, before, relevance, penalty, np.linalg.inv(gram + penalty), noises)
 
 
-def _in_components(block: Block, loadings: Array, penalty: Array, noise: float) -> Output:
-    """Solve for each row's k scores. Returns the sums of E[x y'] and of E[y'y] over the gaps."""
-    xp = block.xp
-    gram = steps.observed_gram(block, loadings)
-    gram += penalty[:, None]
-    scores, moments = packed.posterior(gram, loadings @ block.values.T, noise)
-    spans = steps.column_spans(*loadings.shape)
-    from_gaps = xp.concat(
-        [packed.apply(moments @ block.missing[:, s], loadings[:, s]) for s in spans], axis=1
-    )
-    gap_squares = xp.sum(xp.vecdot(from_gaps, loadings)) + noise * block.derived(_count_gaps)
-    return Output((scores @ block.values + from_gaps, gap_squares))
+def _cross(block: Block, loadings: Array, scores: Array, moments: Array) -> tuple[Array, Array]:
+    """For each variable, the sum of E[x y]; and that of E[y y] over its gaps, less the noise."""
+    from_gaps = packed.unpack(block.xp.sum(moments, axis=1), loadings.shape[0]) @ loadings
+    from_gaps -= packed.apply(masked.by_column(block, moments), loadings)
+    return scores @ block.values + from_gaps, block.xp.sum(from_gaps * loadings, axis=0)
 
 
-def _count_gaps(block: Block) -> float:
-    return float(block.xp.sum(block.missing))
+def _in_components(block: Block, loadings: Array, penalty: np.ndarray, noise: float) -> Output:
+    """Solve for each row's k scores."""
+    posterior = _posterior(penalty, noise, masked.gram(block, loadings), loadings @ block.values.T)
+    return Output(_cross(block, loadings, *posterior))
+
+
+def _posterior(penalty: Array, noise: float, gram: Array, cross: Array) -> tuple[Array, Array]:
+    gram += namespace(gram).asarray(penalty, device=gram.device)[:, None]
+    return packed.posterior(gram, cross, noise)
+
+
+def _of_variables(block: Block, *arguments: Array) -> Output:
+    return Output(rows=_cross(block.T, *arguments))
 
 
 def _layout(block: Block) -> GapLayout:
@@ -81,25 +86,35 @@ def _in_gaps(block: Block, projector: np.ndarray, precision: np.ndarray, noise: 
     layout = block.derived(_layout)
     filled, covariance = layout.condition(block.values, precision)
     fills = filled.take(layout.cells)
-    return Output(
-        (projector @ (filled.T @ filled + noise * covariance), fills @ fills + noise * covariance.trace())
-    )
+    gap_squares = fills @ fills + noise * (covariance.trace() - len(fills))
+    return Output((projector @ (filled.T @ filled + noise * covariance), gap_squares))
 
 
-def _step(in_gaps: bool, state: _State) -> Step:
+def _step_in_gaps(state: _State) -> Step:
     (loadings, noise, _), n_vars = state.belief, state.belief.loadings.shape[1]
-    if in_gaps:
-        # By QR, since with little noise the product with the inverse would not stay positive definite.
-        root = np.linalg.cholesky(state.penalty)
-        explained = qr(np.hstack([loadings, root]).T, mode="economic", check_finite=False)[0][:n_vars]
-        return Step(_in_gaps, state.inverse @ loadings, np.eye(n_vars) - explained @ explained.T, noise)
+    # By QR, since with little noise the product with the inverse would not stay positive definite.
+    root = np.linalg.cholesky(state.penalty)
+    explained = qr(np.hstack([loadings, root]).T, mode="economic", check_finite=False)[0][:n_vars]
+    return Step(_in_gaps, state.inverse @ loadings, np.eye(n_vars) - explained @ explained.T, noise)
+
+
+def _step_by_samples(state: _State) -> Step:
     penalty = packed.pack(state.penalty)
-    return Step(_in_components, loadings, penalty, noise, workspace=len(penalty))
+    return Step(_in_components, state.belief.loadings, penalty, state.belief.noise, workspace=len(penalty))
 
 
-def _update(n_rows: int, observed_squares: float, state: _State, output: Output) -> _State:
+def _step_by_variables(data: Blocks, state: _State) -> Step:
+    """Wide data is walked twice along its variables: for the samples' posteriors, and then for the sums."""
+    (loadings, noise, _), penalty = state.belief, packed.pack(state.penalty)
+    posterior = data.margins(steps.normal_equations(loadings.T), partial(_posterior, penalty, noise)).rows
+    return Step(_of_variables, PerRow(loadings), *posterior, workspace=len(penalty))
+
+
+def _update(n_rows: int, n_observed: int, state: _State, output: Output) -> _State:
     old, n_vars = state.belief, state.belief.loadings.shape[1]
-    cross, squares = output.sums[0] / n_rows, (observed_squares + output.sums[1]) / n_rows
+    cross, gap_squares = output.sums or output.rows
+    cross = cross / n_rows
+    squares = (n_observed + gap_squares.sum() + old.noise * (n_rows * n_vars - n_observed)) / n_rows
     second = old.noise * state.inverse + cross @ (state.inverse @ old.loadings).T
     inverse = np.linalg.inv(second + np.diag(state.relevance / n_rows))
     loadings = inverse.T @ cross
@@ -138,11 +153,17 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 100, threshold: floa
     noise = max(request.n_observed / (n_rows - 1) - variances.sum(), LEAST_NOISE)
     belief = _Belief(np.ascontiguousarray((start.right * np.sqrt(variances)).T), noise, np.eye(n_pcs))
     cost_in_components = (2 + 100 / n_rows) * data.shape[1] * n_pcs**2 + solve_cost(n_pcs)
+    step: Callable[[_State], Step] = _step_by_samples
+    walked = data
+    if _cost_in_gaps(data, n_pcs) < cost_in_components:
+        step = _step_in_gaps
+    elif data.wide:
+        walked, step = data.T, partial(_step_by_variables, data)
     state, n_iter, converged = run_em(
         "bpca",
-        data,
+        walked,
         _state(belief, belief, np.zeros(n_pcs), (noise,)),
-        partial(_step, _cost_in_gaps(data, n_pcs) < cost_in_components),
+        step,
         partial(_update, n_rows, request.n_observed),
         partial(_settled, threshold),
         max_steps,

@@ -5,7 +5,7 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, Output, Step
 from pcamethods_py.errors import ConvergenceWarning, warn
 from pcamethods_py.linalg import eigen
-from pcamethods_py.linalg.arrays import Array, LowRank, product
+from pcamethods_py.linalg.arrays import Array, LowRank
 from pcamethods_py.methods import steps
 
 _LARGEST_GRAM = 3000  # 72 MB
@@ -18,25 +18,27 @@ def _gram(block: Block) -> Output:
 
 
 def _gram_times(block: Block, vectors: Array) -> Output:
-    return Output((product(block.times(vectors), block.values),))
+    return Output((block.T.times(block.times(vectors)),))
 
 
 def leading_axes(
     data: Blocks, count: int, start: np.ndarray | None = None, rough: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues of ``data.T @ data`` and their vectors, by the Gram matrix or by Lanczos."""
+    if data.gram is not None:
+        return eigen.of_matrix(data.gram, count)
     n_rows, size = data.shape
     width = count if count == 1 else count + 4
     # In operations a cell. Lanczos may spend what the Gram matrix costs: it needs few passes on a steep
     # spectrum and many on a flat one, and which this is cannot be known before.
     gram_cost = size + 4 * size**2 / n_rows
     pass_cost = (
-        5 * width + (40 if data.source.in_memory and not data.changes else 200) + 8e6 / (n_rows * size)
+        5 * width + (40 + 20 * len(data.changes) if data.source.in_memory else 200) + 8e6 / (n_rows * size)
     )
     affordable = int(gram_cost / pass_cost) if size <= _LARGEST_GRAM else _MOST_PASSES
     if rough:  # the choice shows in the result, so it depends on the shape alone
         affordable = _ROUGH_PASSES if gram_cost > _ROUGH_PASSES * (5 * width + 100) else 0
-    if affordable >= (_ROUGH_PASSES if rough else 8) and 4 * width <= size:
+    if affordable >= (_ROUGH_PASSES if rough else 7) and 4 * width <= size:
         guess = np.random.default_rng(0).standard_normal((size, width))
         if start is not None:
             guess[:, :count] = start + 1e-3 * guess[:, :count] / np.sqrt(size)
@@ -68,7 +70,9 @@ def leading_svd(data: Blocks, count: int, start: LowRank | None = None, rough: b
     if data.wide:
         norms = np.linalg.norm(long, axis=0)
         long, short = short * norms, long / norms
-        if norms[-1] < 1e-3 * norms[0]:  # rounding in the largest components tilts the smallest
+        if (
+            len(norms) > 1 and norms[-1] < 1e-3 * norms[0]
+        ):  # rounding in the largest components tilts the smallest
             short = short @ np.linalg.inv(np.linalg.cholesky(short.T @ short)).T
     if surplus := count - short.shape[1]:
         long = np.column_stack([long, np.zeros((len(long), surplus))])

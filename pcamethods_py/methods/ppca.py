@@ -14,7 +14,7 @@ from pcamethods_py.blocks import Block, Blocks, Output, Step
 from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import Array, LowRank, column_squares, sum_of_squares
 from pcamethods_py.linalg.secants import Secants
-from pcamethods_py.methods import steps
+from pcamethods_py.methods import masked, steps
 from pcamethods_py.methods.base import Fit, Projection, Request, run_em, warn_unsettled
 from pcamethods_py.methods.gaussian import LEAST_NOISE, Regressed
 from pcamethods_py.methods.leading import leading_svd
@@ -45,7 +45,7 @@ class _State(NamedTuple):
 
 
 def _solve_and_pull(block: Block, held: Array, penalty: Array) -> Output:
-    gram = steps.observed_gram(block, held)
+    gram = masked.gram(block, held)
     gram += penalty[:, None]
     walked = packed.solve(gram, held @ block.values.T)
     residuals = steps.deflate(block, walked, held).values

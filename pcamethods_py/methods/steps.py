@@ -5,11 +5,9 @@ from functools import partial
 import numpy as np
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step
-from pcamethods_py.blocks.sources import spans
 from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import Array, LowRank, cast, column_squares, namespace, product
-
-_WORKSPACE_CELLS = 2**21
+from pcamethods_py.methods import masked
 
 
 def surface(block: Block, left: Array, right: Array) -> Array:
@@ -75,24 +73,10 @@ def observed_counts(data: Blocks) -> np.ndarray:
     return data.margins(Step(_count_observed)).rows[0]
 
 
-def column_spans(size: int, n_columns: int) -> list[slice]:
-    """Runs of columns short enough that a packed matrix for each takes little memory."""
-    return spans(n_columns, max(_WORKSPACE_CELLS // packed.packed_size(size), 64))
-
-
-def observed_gram(block: Block, basis: Array) -> Array:
-    """For each row, the packed Gram matrix of the basis over its observed cells."""
-    first, *others = column_spans(*basis.shape)
-    gram = product(packed.outer(basis[:, first]), block.observed[:, first].T)
-    for span in others:
-        gram += product(packed.outer(basis[:, span]), block.observed[:, span].T)
-    return gram
-
-
 def _normal_equations(block: Block, basis: Array, variances: Array | None) -> Output:
-    gram = observed_gram(block, basis)
+    gram = masked.gram(block, basis)
     if variances is not None:
-        extra = product(variances, block.observed.T)
+        extra = masked.by_row(block, variances)
         for component, entry in enumerate(packed.diagonal(basis.shape[0]).tolist()):
             gram[entry, :] += extra[component, :]
     return Output(rows=(gram, product(basis, block.values.T)))
@@ -122,7 +106,7 @@ def _overlaps(block: Block, left: Array, right: Array) -> Output:
     cross = xp.sum(left * product(right, block.values.T), axis=1)
     if block.gaps is None:
         return Output((cross, packed.pack((left @ left.T) * (right @ right.T))))
-    return Output((cross, xp.vecdot(packed.outer(left), observed_gram(block, right))))
+    return Output((cross, xp.vecdot(packed.outer(left), masked.gram(block, right))))
 
 
 def explained_squares(data: Blocks, factors: LowRank) -> np.ndarray:

@@ -11,8 +11,7 @@ from pcamethods_py.methods.leading import leading_svd
 
 def fit(data: Blocks, request: Request) -> Fit:
     """The truncated singular value decomposition."""
-    # Lanczos, on data long on both sides, passes over the blocks often enough to pay for holding them.
-    factors = leading_svd(data.held() if min(data.shape) > 1000 else data, request.n_pcs)
+    factors = leading_svd(data, request.n_pcs)
     explained = np.cumsum(column_squares(factors.left)) / request.n_observed
     return Fit(
         components_of(factors, request.n_observed), Projection(factors.left, factors), r2_cum=explained

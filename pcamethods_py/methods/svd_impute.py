@@ -8,7 +8,7 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, Output, PerRow, Step
 from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import LowRank, sum_of_squares
-from pcamethods_py.methods import steps
+from pcamethods_py.methods import masked, steps
 from pcamethods_py.methods.base import Fit, Projection, Request, run_em, warn_unsettled
 from pcamethods_py.methods.gaussian import least_squares
 from pcamethods_py.methods.leading import leading_axes, leading_svd
@@ -51,7 +51,7 @@ def _observed_per_row(block: Block) -> np.ndarray:
 def _least_norm(block: Block, basis: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """For each row, the least-squares coefficients of least norm on its observed cells."""
     size, counts = len(basis), block.derived(_observed_per_row)
-    gram, cross = steps.observed_gram(block, basis), basis @ block.values.T
+    gram, cross = masked.gram(block, basis), basis @ block.values.T
     gram[packed.diagonal(size)] += ridge[:, None]
     coefficients = _trusted_solve(gram, cross)
     for count in () if ridge.any() else np.unique(counts[counts < size]):
@@ -77,9 +77,12 @@ def _refill(block: Block, basis: np.ndarray, ridge: np.ndarray, *old: np.ndarray
     return Output((sum_of_squares(moved), sum_of_squares(before)), (coefficients,))
 
 
-def _left_vectors(data: Blocks, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Squared singular values and orthonormal vectors, no more than the rank."""
-    values, vectors = leading_axes(data.T if data.wide else data, count)
+def _left_vectors(data: Blocks, count: int, last: LowRank | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Squared singular values and orthonormal vectors, no more than the rank. `last` is the last round's fit."""
+    start = None
+    if last and min(data.shape) > 4 * count and last.left.shape[1] == count:
+        start = last.left if data.wide else np.linalg.qr(last.right).Q
+    values, vectors = leading_axes(data.T if data.wide else data, count, start)
     values, vectors = values[live := values > 1e-13 * values[0]], vectors[:, live]
     return values, vectors if data.wide else steps.times(data, vectors) / np.sqrt(values)
 
@@ -95,7 +98,7 @@ class _Em:
     def step(self, state: _State) -> Step:
         old: tuple[Any, ...] = ()
         if state.fill:
-            self.basis = _left_vectors(steps.filled(self.data, state.fill), len(self.ridge))[1]
+            self.basis = _left_vectors(steps.filled(self.data, state.fill), len(self.ridge), state.fill)[1]
             old = (PerRow(state.fill.right.T), state.fill.left.T) if state.rounds + 1 >= _FIRST_CHECK else ()
         size = self.basis.shape[1]
         return Step(_refill, self.basis.T, self.ridge[:size], *old, workspace=packed.packed_size(size))

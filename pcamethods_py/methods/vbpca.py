@@ -14,7 +14,7 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, Output, Step
 from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import Array, LowRank, column_squares, namespace, product
-from pcamethods_py.methods import steps
+from pcamethods_py.methods import masked, steps
 from pcamethods_py.methods.base import Fit, Projection, Request, run_em, warn_unsettled
 from pcamethods_py.methods.gaussian import LEAST_NOISE, FilledThenProjected
 from pcamethods_py.methods.leading import leading_svd
@@ -52,12 +52,12 @@ def _posterior(gram: Array, cross: Array, penalty: Array, noise: float, size: in
 
 
 def _infer(block: Block, means: Array, moments: Array, *prior: Array) -> _Side:
-    return _posterior(product(moments, block.observed.T), product(means, block.values.T), *prior)
+    return _posterior(masked.by_row(block, moments), product(means, block.values.T), *prior)
 
 
 def _infer_and_sum(block: Block, *arguments: Array) -> Output:
     means, moments = _infer(block, *arguments)
-    by_column = (product(moments, block.observed), product(means, block.values))
+    by_column = (masked.by_column(block, moments), product(means, block.values))
     return Output((*by_column, block.xp.sum(moments, axis=1), means @ means.T))
 
 

@@ -69,3 +69,17 @@ def test_secants_solve_a_slow_linear_iteration_in_a_few_rounds():
         if move.any():
             secants.remember(move, bends * move)
     np.testing.assert_allclose(point, 1 / bends, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "spectrum",
+    [np.linspace(2, 1, 600), np.r_[9, 9, 9, 9, np.linspace(8, 1, 596)], np.r_[3, 3, np.zeros(598)]],
+)
+@pytest.mark.parametrize("turned", [False, True])
+def test_large_matrices_keep_their_tied_eigenvalues(spectrum, turned):
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(600, 600))).Q if turned else np.eye(600)
+    matrix = axes * spectrum @ axes.T
+    values, vectors = eigen.of_matrix(matrix, 5)
+    np.testing.assert_allclose(values, spectrum[:5], atol=1e-12)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(5), atol=1e-12)

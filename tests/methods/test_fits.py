@@ -24,6 +24,27 @@ def test_svd_equals_lapack(shape, offset):
     np.testing.assert_allclose(res.r2, truth.explained_variance_ratio_, rtol=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(30_000, 40), (40, 30_000)])
+@pytest.mark.parametrize(
+    ("offset", "scale", "center"), [(0, "uv", True), (1e6, "uv", True), (3, "none", False)]
+)
+def test_svd_of_several_blocks_under_any_preprocessing(shape, offset, scale, center):
+    values = low_rank(*shape) + offset + np.linspace(0, 5, shape[0])[:, None]
+    prepared = values - center * values.mean(axis=0)
+    prepared /= values.std(axis=0, ddof=1) if scale == "uv" else 1
+    left, singular, _ = np.linalg.svd(prepared, full_matrices=False)
+    res = pm.pca(values, "svd", 3, scale=scale, center=center)
+    np.testing.assert_allclose(np.abs(res.scores), np.abs(left * singular)[:, :3], atol=1e-7)
+    np.testing.assert_allclose(res.r2, singular[:3] ** 2 / np.sum(singular**2), rtol=1e-9)
+
+
+def test_one_gap_in_the_last_block_is_noticed():
+    values = low_rank(30_000, 40)
+    values[-1, -1] = np.nan
+    assert pm.pca(values).method == "vbpca"
+    assert pm.pca(values, subset=range(39)).method == "svd"
+
+
 @pytest.mark.parametrize("transposed", [False, True])
 def test_svd_resolves_components_far_below_the_first(transposed):
     rng = np.random.default_rng(0)
@@ -31,7 +52,7 @@ def test_svd_resolves_components_far_below_the_first(transposed):
     values = np.linalg.qr(rng.normal(size=(50, 5))).Q * singular @ np.linalg.qr(rng.normal(size=(9, 5))).Q.T
     res = pm.pca(values.T if transposed else values, "svd", 5, center=False)
     np.testing.assert_allclose(np.linalg.norm(res.scores, axis=0), singular, rtol=1e-5)
-    np.testing.assert_allclose(res.loadings.T @ res.loadings, np.eye(5), atol=1e-5)
+    np.testing.assert_allclose(res.loadings.T @ res.loadings, np.eye(5), atol=1e-10)
 
 
 @pytest.mark.parametrize("method", ["vbpca", "nipals", "ppca", "svd_impute"])
