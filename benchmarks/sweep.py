@@ -33,7 +33,7 @@ from pcamethods_py.io.datafile import DataFile
 from pcamethods_py.io.source import Options
 
 SHAPES = [(14, 9), (7000, 35), (24, 10_000), (480, 510)]
-SHARES = (0.01, 0.2, 0.6)
+SHARES = (0.2, 0.01, 0.6)
 SLOW = ("impute svr", "pca nlpca", "compare", "xlsx")  # these get a twenty-fifth of the cells
 PLOTS = ("r2", "slplot", "pairs", "biplot", "outliers", "gaps", "scores_vs_gaps")
 Calls = dict[str, Callable[[], Any]]
@@ -173,18 +173,35 @@ FORMATS: dict[str, tuple[Callable[[pd.DataFrame, Path], Any], Callable[[Path], A
 }
 
 
+def span(times: list[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{each:.0f}" for each in (min(times), max(times))))
+
+
 def features(wanted: Wanted, folder: Path) -> None:
-    """On an array: the least and the most milliseconds over the shares missing, and 2 and up to 15 components."""
+    """On an array: the least and the most milliseconds over the shares missing, and 2 and up to 15 components.
+
+    The slow features run once, with 20% gaps and 2 components, on a twenty-fifth of the cells.
+    """
     times: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for number, frame, due in problems(SHARES, wanted):
         values, complete = frame.to_numpy(), frame.fillna(0).to_numpy()
         groups = [with_components(values, complete, k, folder) for k in (2, min(min(frame.shape) // 2, 15))]
         for name, call in (each for group in (*groups, without_components(values)) for each in group.items()):
-            if due(name):
+            if due(name) and not (name in SLOW and times[name][number]):
                 times[name][number].append(1e3 * seconds(call, budget=0)[0])
     print_row(["ms", *(f"{n} x {d}" for n, d in SHAPES)], header=True)
     for name, found in times.items():
-        print_row([name, *(f"{min(found[n]):.0f} to {max(found[n]):.0f}" for n in range(len(SHAPES)))])
+        print_row([name, *(span(found[n]) for n in range(len(SHAPES)))])
+
+
+def overheads(calls: Calls, again: int) -> tuple[float, dict[str, float]]:
+    """The array's time and the others'. One that seems slower is timed `again`, since a single run is noisy."""
+    command = {"command": seconds(calls.pop("command"), budget=0)[0]} if "command" in calls else {}
+    times = dict(zip(calls, seconds(*calls.values(), budget=0.03), strict=True))
+    for _ in range(again):
+        for name in [name for name, taken in times.items() if taken > 1.1 * times["array"] + 0.002]:
+            times[name] = min(times[name], *seconds(calls[name], budget=0))
+    return times.pop("array"), times | command
 
 
 def interfaces(wanted: Wanted, folder: Path) -> None:
@@ -193,12 +210,12 @@ def interfaces(wanted: Wanted, folder: Path) -> None:
     Each entry is the worst of its group's features and of the shapes: the most time beyond 110% of the array's.
     """
     found: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
-    for number, frame, due in problems(SHARES[:1], wanted):
+    for number, frame, due in problems((min(SHARES),), wanted):
         calls = {interface: made(frame, folder) for interface, made in INTERFACES.items()}
         for name in filter(due, calls["array"]):
-            offering = [interface for interface in calls if name in calls[interface]]
-            bare, *others = seconds(*(calls[interface][name] for interface in offering))
-            for interface, taken in zip(offering[1:], others, strict=True) if number >= 0 else ():
+            offered = {interface: each[name] for interface, each in calls.items() if name in each}
+            bare, added = overheads(offered, again=2 * (number >= 0))
+            for interface, taken in added.items() if number >= 0 else ():
                 found[name.split()[0]][interface].append((taken, bare))
     print_row(["added ms (times the array's)", *list(INTERFACES)[1:]], header=True)
     for group, by_interface in found.items():
@@ -214,7 +231,7 @@ def interfaces(wanted: Wanted, folder: Path) -> None:
 def files(wanted: Wanted, folder: Path) -> None:
     """Reading a file, and writing it again with its gaps filled, beside the format's own library."""
     cells: dict[str, list[str]] = defaultdict(list)
-    for number, frame, due in problems(SHARES[1:2], wanted):
+    for number, frame, due in problems(SHARES[:1], wanted):
         for ending in filter(due, FORMATS):
             (write, read), given, filled = FORMATS[ending], folder / f"a.{ending}", folder / f"b.{ending}"
             write(frame, given)

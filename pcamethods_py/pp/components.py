@@ -1,4 +1,4 @@
-"""PCA and imputation of an AnnData in place, by Scanpy's conventions."""
+"""The PCA of an AnnData, and new cells placed in it."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pcamethods_py.api import impute as imputation
 from pcamethods_py.api.axes import principal_axes, seed_of
 from pcamethods_py.blocks import assemble, storage
 from pcamethods_py.containers import Table, annotated, unwrap
 from pcamethods_py.containers.table import chosen, positions_of, take_columns
-from pcamethods_py.errors import DataError, listed, nearest, warn, whole_number
+from pcamethods_py.errors import DataError, listed, warn, whole_number
 from pcamethods_py.model import Spec
+from pcamethods_py.pp.entries import column_of, float_type, keys_of, refuse_our_names, target_of
 from pcamethods_py.result.saving import packed, unpacked
 
 _MOST_COMPONENTS = 50  # Scanpy's default
@@ -93,11 +93,11 @@ def pca(
     >>> adata.obsm["X_pca"].shape, adata.varm["PCs"].shape
     ((52, 5), (154, 5))
     """
-    _refuse_our_names(method_options, n_pcs="n_comps", center="zero_center", subset="mask_var")
+    refuse_our_names(method_options, n_pcs="n_comps", center="zero_center", subset="mask_var")
     if not isinstance(zero_center, bool | np.bool_):
         raise TypeError(f"zero_center must be True or False, not {zero_center!r}.")
     is_annotated = isinstance(data, AnnData)
-    adata = _target(data, copy) if is_annotated else None
+    adata = target_of(data, copy) if is_annotated else None
     table = annotated.matrix_of(adata, layer) if is_annotated else unwrap(data, layer=layer)
     var = pd.DataFrame(index=table.variables) if adata is None else adata.var
     mask_var, mask = _mask(var, mask_var, use_highly_variable)
@@ -113,11 +113,11 @@ def pca(
     spec = Spec(method, n_comps, scale, bool(zero_center), seed_of(random_state), method_options)  # type: ignore[arg-type]
     spec = replace(spec, variables=None if narrowed else mask, max_missing=max_missing, var_limit=var_limit)
     axes = principal_axes(unwrap(table, missing_values=missing_values), spec)
-    scores, loadings = axes.scores.astype(_floats(dtype)), axes.model.loadings
+    scores, loadings = axes.scores.astype(float_type(dtype)), axes.model.loadings
     if adata is None:
         components = None if loadings is None else loadings.T
         return (scores, components, axes.variance_ratio, axes.variance) if return_info else scores
-    scores_key, loadings_key, key = _keys(key_added)
+    scores_key, loadings_key, key = keys_of(key_added)
     adata.obsm[scores_key] = scores
     adata.varm.pop(loadings_key, None)
     if loadings is not None:
@@ -138,39 +138,6 @@ def pca(
     return adata if copy else None
 
 
-def _refuse_our_names(options: dict[str, Any], **scanpys: str) -> None:
-    for ours, theirs in (scanpys | {"seed": "random_state"}).items():
-        if ours in options:
-            raise TypeError(f"{ours}= is called {theirs}= here, as in Scanpy.")
-
-
-def _target(adata: Any, copy: bool) -> AnnData:
-    """The AnnData to write to."""
-    if not isinstance(adata, AnnData):
-        raise TypeError(f"This needs an AnnData, not a {type(adata).__name__}.")
-    if copy:
-        return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
-    if adata.isbacked and adata.is_view:
-        raise ValueError("A view of a backed AnnData cannot take new entries. Pass copy=True.")
-    return adata
-
-
-def _floats(dtype: Any) -> np.dtype:
-    if np.dtype(dtype).kind != "f":
-        raise TypeError(f"The scores need a dtype of floats, not {dtype!r}.")
-    return np.dtype(dtype)
-
-
-def _keys(key_added: str | None) -> tuple[str, str, str]:
-    return ("X_pca", "PCs", "pca") if key_added is None else (key_added,) * 3
-
-
-def _column(frame: pd.DataFrame, name: str, side: str) -> pd.Series:
-    if not isinstance(name, str) or name not in frame:
-        raise DataError(f"adata.{side} has no column {name!r}." + nearest(str(name), map(str, frame.columns)))
-    return frame[name]
-
-
 def _mask(var: pd.DataFrame, mask_var: Any, use_highly_variable: bool | None) -> tuple[Any, np.ndarray]:
     """`mask_var` as Scanpy records it, and the mask that it means."""
     if mask_var is _UNSET:
@@ -180,7 +147,7 @@ def _mask(var: pd.DataFrame, mask_var: Any, use_highly_variable: bool | None) ->
         raise ValueError("Give mask_var or use_highly_variable, not both.")
     if mask_var is None:
         return None, np.ones(len(var), bool)
-    mask = np.array(_column(var, mask_var, "var") if isinstance(mask_var, str) else mask_var)
+    mask = np.array(column_of(var, mask_var, "var") if isinstance(mask_var, str) else mask_var)
     if mask.dtype != bool or mask.shape != (len(var),) or not mask.any():
         raise ValueError(
             f"mask_var needs True or False for each of the {len(var)} variables, and at least one True, "
@@ -225,7 +192,7 @@ def project(
     >>> new.obsm["X_pca"].shape
     (12, 3)
     """
-    scores_key, _, key = _keys(key_added)
+    scores_key, _, key = keys_of(key_added)
     if not isinstance(reference, AnnData):
         raise TypeError(
             f"reference must be an AnnData, not a {type(reference).__name__}. A result has predict."
@@ -235,13 +202,13 @@ def project(
             f"reference.uns[{key!r}] holds no model. Run pm.pp.pca on the reference first, with the same key_added."
         )
     model, variables, missing_values = unpacked(reference.uns[key]["model"])
-    adata = _target(adata, copy)
+    adata = target_of(adata, copy)
     table = annotated.matrix_of(adata, layer or reference.uns[key]["params"].get("layer"))
     values = _matched(unwrap(table, missing_values=missing_values), variables, model.used)
     scores = model.project(values, (table.samples, variables)).scores
     if len(empty := table.samples[np.isnan(scores[:, 0])]):
         warn(f"Cells without any value ({len(empty)}) are placed at the centre: {listed(list(empty))}.")
-    adata.obsm[scores_key] = np.nan_to_num(scores).astype(_floats(dtype))
+    adata.obsm[scores_key] = np.nan_to_num(scores).astype(float_type(dtype))
     return adata if copy else None
 
 
@@ -259,84 +226,3 @@ def _matched(table: Table, variables: pd.Index, used: np.ndarray) -> Any:
         warn(f"Variables that the new cells lack ({len(absent)}) count as gaps: {listed(list(absent))}.")
         values = np.where(present, assemble.in_memory(values), np.nan)
     return values
-
-
-def impute(
-    adata: AnnData,
-    method: str = "auto",
-    *,
-    layer: str | None = None,
-    groupby: str | None = None,
-    key_added: str = "imputed",
-    missing_values: Any = None,
-    random_state: Any = 0,
-    copy: bool = False,
-    **options: Any,
-) -> AnnData | None:
-    """Fill the gaps of X, or of `layer`, into a new layer. X stays as it is.
-
-    Parameters
-    ----------
-    method, missing_values, **options
-        As in `pcamethods_py.impute`, ``orient`` and ``log`` included.
-    groupby
-        A column of ``obs``. Each group is then filled from its own cells alone, and a variable that a group
-        never has stays NaN there.
-    key_added
-        The name of the new layer.
-    layer, random_state, copy
-        As in `pca`.
-
-    Returns
-    -------
-    None, or with `copy` the AnnData. It gains:
-
-    ``layers["imputed"]``
-        The completed data. Observed cells are bit for bit as given.
-    ``layers["imputed_mask"]``
-        True where the data had a gap.
-    ``uns["imputed"]["params"]``
-        The method, and the layer and the groups if any.
-
-    Examples
-    --------
-    >>> import anndata
-    >>> import pcamethods_py as pm
-    >>> adata = anndata.AnnData(pm.datasets.metabolite_data().T)
-    >>> pm.pp.impute(adata, "knn")
-    >>> int(adata.layers["imputed_mask"].sum())
-    419
-    """
-    _refuse_our_names(options)
-    key_added = key_added or "imputed"  # the layer None is X itself
-    adata = _target(adata, copy)
-    table = unwrap(annotated.matrix_of(adata, layer), missing_values=missing_values)
-    name = imputation.imputer_name(method)
-
-    def completed(part: Table) -> tuple[Any, Any]:
-        result = imputation.impute(part, name, seed=seed_of(random_state), **options)
-        return result.complete_obs, result.was_na
-
-    if groupby is None:
-        filled, gaps = completed(table)
-    else:
-        values = assemble.in_memory(table.values)
-        filled, gaps = np.empty(values.shape, storage.float_dtype(values.dtype)), np.isnan(values)
-        for group, rows in _groups(adata.obs, groupby).items():
-            part = unwrap(pd.DataFrame(values[rows], table.samples[rows], table.variables, copy=False))
-            try:
-                filled[rows] = completed(replace(part, private=True))[0]
-            except DataError as error:
-                raise DataError(f"In the group {group!r} of {groupby!r}: {error}") from error
-    adata.layers[key_added] = filled
-    adata.layers[f"{key_added}_mask"] = type(filled)(gaps) if storage.is_sparse(filled) else gaps
-    params = {"method": name, "layer": layer, "groupby": groupby}
-    adata.uns[key_added] = {"params": {key: value for key, value in params.items() if value is not None}}
-    return adata if copy else None
-
-
-def _groups(obs: pd.DataFrame, groupby: str) -> dict[Any, Any]:
-    labels = _column(obs, groupby, "obs")
-    if len(unlabelled := obs.index[labels.isna()]):
-        raise DataError(f"These cells have no {groupby!r}: {listed(list(unlabelled))}. Give them a group.")
-    return labels.groupby(labels.to_numpy()).indices
