@@ -64,6 +64,8 @@ class Table:
         self, work: str, samples: np.ndarray, variables: np.ndarray, kind: str = "empty"
     ) -> None:
         """Name in one warning the empty `samples` and the `variables` of that `kind`, both given as masks."""
+        if not (samples.any() or variables.any()):
+            return
         sides = {"empty samples": self.samples[samples]}
         if not self.container.empty_variables_are_expected():
             sides[f"{kind} variables"] = self.variables[variables]

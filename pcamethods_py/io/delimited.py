@@ -141,7 +141,7 @@ class TextGrid(Grid):
                 if len(cells) > 1:
                     measures = any(is_number_like(cell.strip()) for cell in cells[1:])
                     shapes[number] = _Shape(len(cells), measures, not cells[-1].strip(), line.endswith("\n"))
-        self.notes += _judge_short_rows(shapes, self.separator)
+        self.notes += _judge_short_rows(shapes, width, self.separator)
 
     def _cells(self, line: str, rest: Iterator[str], number: int, width: int) -> list[str]:
         if '"' not in line and self.separator != " ":
@@ -212,10 +212,10 @@ class _Shape(NamedTuple):
     ended: bool
 
 
-def _judge_short_rows(shapes: dict[int, _Shape], separator: str) -> list[str]:
+def _judge_short_rows(shapes: dict[int, _Shape], width: int, separator: str) -> list[str]:
     """A note of the rows that lack their last gaps, as some programs write them. Any other short row is refused."""
-    counts = Counter(each.length for each in shapes.values())
-    usual = max(counts, key=lambda length: (counts[length], length), default=0)
+    counts = Counter([width, *(each.length for each in shapes.values())])  # the header is a row too
+    usual = max(counts, key=lambda length: (counts[length], length))
     short = [number for number, each in shapes.items() if each.length < usual and each.measures]
     # Editors strip the tabs at the ends of lines, but then of all lines. Old spreadsheets shorten runs of rows.
     stripped = (

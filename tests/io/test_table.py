@@ -99,6 +99,7 @@ REFUSED = {
     "or among tabs": ("id\ta\tb\tc\ns1\t1.5\t2\t\ns2\t3\t4\ns3\t5\t6\t7\n", "Row 3 has 3 cells"),
     "a blank among spaces": ("id a b c\ns1 1.5 2 3\ns2 4  6\ns3 7 8 9\n", "Row 3 has 3 cells"),
     "cut within its last row": (CLEAN[:-5], "Row 4 has 3 cells.*cut short"),
+    "cut within its only row": (CLEAN[:23], "Row 2 has 3 cells.*cut short"),
     "two files joined": (CLEAN * 2, "Row 5, column 3.*header is repeated"),
     "one long row": (CLEAN + "s4,x,1,5,2,3\n", "Row 5 has a value in column 6"),
     "a long row that ends in text": (
