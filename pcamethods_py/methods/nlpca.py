@@ -2,21 +2,24 @@
 
 import numbers
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pcamethods_py.blocks import Block, Blocks, Output, Step
+from pcamethods_py.blocks import Block, Blocks
 from pcamethods_py.blocks.memory import require_memory
-from pcamethods_py.blocks.sources import Held
 from pcamethods_py.errors import choose, whole_number
 from pcamethods_py.methods import nlpca_network as net
+from pcamethods_py.methods import nlpca_trial as trials
 from pcamethods_py.methods.base import Fit, Request
 from pcamethods_py.methods.nlpca_decoder import Decoder
-from pcamethods_py.methods.nlpca_training import Training, start
+from pcamethods_py.methods.nlpca_training import Training, blocks_of, start
+
+_LOOSER = 10  # the threshold's factor for trials and for large data
 
 
-def _steadied(data: Blocks) -> Blocks:
+def _steadied(data: Blocks) -> Block:
     """The data rounded to a millionth of its size, in one memory order.
 
     A long descent magnifies a change in the last bit into another minimum, and other units or another container
@@ -25,15 +28,16 @@ def _steadied(data: Blocks) -> Blocks:
     whole = data.gathered()
     values = np.array(whole.values, order="C")
     gaps = None if whole.gaps is None else np.ascontiguousarray(whole.gaps)
-    return Blocks(Held(Block(values.round(6, out=values), gaps)))
+    return Block(values.round(6, out=values), gaps)
 
 
-def _row_moments(block: Block) -> Output:
-    observed = block.observed
-    return Output(
-        (observed.sum(axis=0),),
-        (observed.sum(axis=1), block.values.sum(axis=1), (block.values**2).sum(axis=1)),
-    )
+def _factor(whole: Block) -> float:
+    """What brings the largest standard deviation of a row to 0.1."""
+    values, n_vars = whole.values, whole.values.shape[1]
+    counts = np.full(len(values), n_vars) - (0 if whole.gaps is None else whole.gaps.sum(axis=1))
+    squares = np.abs((values**2).sum(axis=1) - values.sum(axis=1) ** 2 / counts)
+    largest = np.sqrt(np.max(squares / np.maximum(counts - 1, 1)))
+    return 0.1 / float(largest) if largest > 0.01 else 0.1  # rows have no spread if there is one variable
 
 
 def _architecture(n_pcs: int, n_vars: int, given_units: Any, functions: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -88,15 +92,20 @@ def fit(
         f"nlpca of {n_rows:,} x {n_vars:,} values with layers of {units.tolist()} units",
         "Lower n_pcs or units_per_layer, or fit some of the rows and predict the others.",
     )
-    steady = _steadied(data)
-    (variable_counts,), (counts, sums, squares) = steady.walk(Step(_row_moments))
-    largest = np.sqrt(np.max(np.abs(squares - sums**2 / counts) / np.maximum(counts - 1, 1)))
-    factor = 0.1 / largest if largest > 0.01 else 0.1  # rows have no spread if there is one variable
-    blank = Decoder(None, np.zeros(int(n_weights)), units, bends, float(weight_decay), float(factor))
-    training = Training(blank.scaled(steady), (counts / n_vars, variable_counts / n_rows))
-    state = start(training, blank, np.random.default_rng(request.seed))
+    whole = _steadied(data)
+    blank = Decoder(
+        None, np.zeros(int(n_weights)), units, bends, float(weight_decay), factor := _factor(whole)
+    )
+    trial, trust = trials.tried(whole, blank, request, max_steps, _LOOSER * threshold)
+    linear = trials.linear_model(whole, request) if trust < 1 else None
+    training = Training(whole, blank)
+    if whole.values.size > trials.MOST_CELLS:  # the long way down is gone on part of the data
+        state, threshold = trials.carried_over(trial, whole, training), _LOOSER * threshold
+    else:
+        state = start(training, blank, np.random.default_rng(request.seed))
     state, n_iter, converged = training.run(state, max_steps, threshold)
-    decoder = state.decoder.anchored(steady, state.scores.T, request.n_observed)
+    decoder = state.decoder.anchored(blocks_of(whole), state.scores.T, request.n_observed)
+    decoder = replace(decoder, linear=linear, trust=trust)
     projection = decoder.project(data)  # so that predict gives the training rows their scores
     r2_cum = 1 - decoder.squares(data, projection.scores)[:n_pcs] / (factor**2 * request.n_observed)
     return Fit(decoder, projection, n_iter, converged, r2_cum)

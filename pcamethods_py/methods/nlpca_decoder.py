@@ -12,7 +12,7 @@ from pcamethods_py.methods import steps, svd
 from pcamethods_py.methods.base import Components, Projection
 from pcamethods_py.methods.gaussian import FilledThenProjected
 from pcamethods_py.methods.leading import leading_svd
-from pcamethods_py.methods.nlpca_scores import anchors_of, project_step
+from pcamethods_py.methods.nlpca_scores import anchors_of, hidden_step, scores_step
 
 
 def _times(block: Block, factor: float) -> Block:
@@ -32,6 +32,8 @@ class Decoder(Components):
     noise: float = 0.0  # the variance of a cell about the network's output
     fill_layer: np.ndarray | None = None  # takes the last layer's place for the fills
     rest: FilledThenProjected | None = None  # a linear model of what those fills leave of the observed cells
+    linear: FilledThenProjected | None = None  # a linear model of the data itself
+    trust: float = 1.0  # the network's weight in the fills, beside that model's
     scores_carry_units: ClassVar[bool] = False
 
     def network(self) -> net.Network:
@@ -43,9 +45,9 @@ class Decoder(Components):
         """Preprocessed data on the network's scale."""
         return data.changed(Step(_times, self.factor))
 
-    def workspace(self, n_anchors: int = 0) -> int:
+    def workspace(self) -> int:
         """The numbers that a step holds for each row."""
-        return int((self.units[0] + 1) * self.units.sum()) + n_anchors
+        return int((self.units[0] + 1) * self.units.sum())
 
     def anchored(self, data: Blocks, scores: np.ndarray, n_observed: int) -> "Decoder":
         """The decoder with what `project` needs to know of the training data."""
@@ -71,15 +73,38 @@ class Decoder(Components):
         rest = svd.components_of(leading, steps.row_squares(residual).sum())
         return replace(self, anchors=anchors_of(scores.T), noise=noise, fill_layer=fill_layer, rest=rest)
 
-    def project(self, data: Blocks) -> Projection:
-        if self.anchors is None or self.fill_layer is None or self.rest is None:
+    def with_outputs(self, n_vars: int) -> "Decoder":
+        """The same hidden layers under a blank last layer for `n_vars` variables."""
+        units = np.append(self.units[:-1], n_vars)
+        *hidden, last = net.layer_sizes(units)
+        weights = np.append(self.weights[: sum(hidden)], np.zeros(last))
+        return Decoder(None, weights, units, self.bends, self.decay, self.factor)
+
+    def scores_of(self, data: Blocks) -> np.ndarray:
+        """Components x rows: the scores with the least loss."""
+        if self.anchors is None:
             raise ValueError("A network must be anchored in its training data before it can project rows.")
-        network, workspace = self.network(), self.workspace(self.anchors.shape[1]) + int(self.units[-2]) ** 2
-        step = Step(project_step, network, self.anchors, self.noise, workspace=workspace)
-        scores, hidden = self.scaled(data).walk(step).rows
+        workspace = self.workspace() + int(self.units[-2]) ** 2
+        # Long blocks, since each goes on until its slowest row has settled.
+        step = Step(scores_step, self.network(), self.anchors, workspace=workspace, rows=4096)
+        return self.scaled(data).walk(step).rows[0]
+
+    def project(self, data: Blocks) -> Projection:
+        scores = self.scores_of(data)
+        parts = [(self.trust, part) for part in self._curved(data, scores)] if self.trust else []
+        if self.linear is not None:
+            parts.append((1 - self.trust, self.linear.estimate(data)))
+        lefts, rights = zip(*((weight * left, right) for weight, (left, right) in parts), strict=True)
+        return Projection(scores.T, LowRank(np.hstack(lefts), np.hstack(rights)))
+
+    def _curved(self, data: Blocks, scores: np.ndarray) -> tuple[LowRank, LowRank]:
+        """The two terms of the network's fills."""
+        assert self.fill_layer is not None
+        assert self.rest is not None
+        arguments = self.network(), PerRow(scores), self.anchors, self.noise
+        (hidden,) = self.scaled(data).walk(Step(hidden_step, *arguments, workspace=self.workspace())).rows
         curved = LowRank(hidden.T, self.fill_layer)
-        linear = self.rest.estimate(steps.deflated(data, curved))
-        return Projection(scores.T, LowRank(*map(np.hstack, zip(curved, linear, strict=True))))
+        return curved, self.rest.estimate(steps.deflated(data, curved))
 
     def expand(self, scores: np.ndarray) -> LowRank:
         inputs = np.zeros((1, self.units[0], len(scores)))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcamethods_py.blocks import Blocks, PerRow, Step
+from pcamethods_py.blocks import Block, Blocks, PerRow, Step
+from pcamethods_py.blocks.sources import Held
 from pcamethods_py.linalg.arrays import LowRank
 from pcamethods_py.methods import nlpca_network as net
 from pcamethods_py.methods import steps
@@ -32,11 +33,18 @@ class State(NamedTuple):
     loss: float = np.inf
 
 
+def blocks_of(whole: Block) -> Blocks:
+    """Preprocessed cells in memory, as blocks."""
+    return Blocks(Held(whole))
+
+
 class Training:
     """The data on the network's scale, and the moves that lower the loss."""
 
-    def __init__(self, data: Blocks, observed: tuple[np.ndarray, np.ndarray]) -> None:
-        self.data, self.observed = data.held(), observed
+    def __init__(self, whole: Block, decoder: Decoder) -> None:
+        self.data = decoder.scaled(blocks_of(whole)).held()
+        gaps = np.broadcast_to(False, whole.values.shape) if whole.gaps is None else whole.gaps
+        self.observed = 1 - gaps.mean(axis=1), 1 - gaps.mean(axis=0)  # shares of each row and variable
 
     def descent(self, state: State) -> Iterator[State]:
         """The state after each step of L-BFGS on the scores and the weights together."""
@@ -66,7 +74,7 @@ class Training:
         """Rows cannot descend from one arm of a curve to another, so they are moved there."""
         anchors, decoder = anchors_of(state.scores, 128), state.decoder
         step = Step(
-            reseat_step, decoder.network(), PerRow(state.scores), anchors, workspace=decoder.workspace(128)
+            reseat_step, decoder.network(), PerRow(state.scores), anchors, workspace=decoder.workspace()
         )
         return state._replace(scores=self.data.walk(step).rows[0])
 
@@ -143,7 +151,9 @@ def start(training: Training, blank: Decoder, rng: np.random.Generator) -> State
     if not (others := int(blank.units[0]) - 1):
         return best
     hidden, outputs = curve.expand(place.T)
-    rest = leading_svd(steps.deflated(data, LowRank(hidden, outputs * curve.factor)), others, rough=True).left
+    residual = steps.deflated(data, LowRank(hidden, outputs * curve.factor))
+    rest = leading_svd(residual, min(others, *data.shape), rough=True).left
+    rest = np.pad(rest, [(0, 0), (0, others - rest.shape[1])])  # a trial's part of the data may be that small
     weights = np.insert(curve.weights, 2 * units[1], rng.normal(0, 0.5, others * units[1]))
     return training.with_best_outputs(
         State(replace(blank, weights=weights), np.vstack([place, _standardized(rest.T)]))

@@ -47,7 +47,7 @@ def _crossing(order: np.ndarray, weights: np.ndarray, needed: np.ndarray, slack:
     """The two columns at which the weights, taken in `order`, reach and pass what is `needed`; -1 if they don't."""
     reached = weights.astype(np.int64).take(order, mode="wrap")
     reached.cumsum(axis=1, out=reached)
-    rows, least, most = np.arange(len(order)), *(np.int64(needed + each) for each in (-slack, slack))
+    rows, least, most = np.arange(len(order)), *((needed + each).astype(np.int64) for each in (-slack, slack))
     places = (reached >= least[:, None]).argmax(axis=1)
     columns = np.tile(order[rows, places], (2, 1))
     if len(tied := np.flatnonzero(reached[rows, places] <= most)):

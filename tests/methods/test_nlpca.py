@@ -125,15 +125,26 @@ def test_a_row_that_suits_two_places_is_filled_between_them():
     assert abs(new.complete_obs[0, 0]) < 0.3
 
 
-def test_a_row_beyond_the_training_data_is_filled_past_the_networks_reach():
-    ratios = []
-    for seed in range(8):  # which local minimum one fit ends in depends on the libraries' rounding
-        truth = low_rank(80, 12, seed=seed)
-        far = 3 * truth[60:] - 2 * truth[:60].mean(axis=0)
-        new = pm.pca(truth[:60], "nlpca", 3).predict(with_gaps(far, 0.2))
-        filled, fitted = (rmse(each[new.was_na], far[new.was_na]) for each in (new.complete_obs, new.fitted))
-        ratios.append(filled / fitted)
-    assert np.median(ratios) < 0.8
+@pytest.mark.parametrize(("shape", "rank"), [((30, 6), 2), ((60, 12), 3), ((15, 150), 2)])
+def test_fills_of_linear_data_are_as_good_as_the_linear_methods(shape, rank):
+    truth = low_rank(*shape, rank=rank)
+    values = with_gaps(truth, 0.3)
+    curved, linear = (pm.pca(values, method, rank) for method in ("nlpca", "vbpca"))
+    assert rmse(curved.complete_obs, truth) < 1.02 * rmse(linear.complete_obs, truth)
+    far = 3 * truth - 2 * truth.mean(axis=0)  # past the reach of tanh units
+    curved, linear = (each.predict(with_gaps(far, 0.2)).complete_obs for each in (curved, linear))
+    assert rmse(curved, far) < 1.02 * rmse(linear, far)
+
+
+@pytest.mark.parametrize("shape", [(4000, 20), (60, 1500)])
+def test_large_data_is_fitted_from_a_part_of_it(shape):
+    rng = np.random.default_rng(0)
+    place = rng.uniform(-1, 1, (shape[0], 1))
+    clean = np.hstack([place, place**2, np.sin(3 * place)]) @ rng.normal(size=(3, shape[1]))
+    values = with_gaps(clean + 0.1 * rng.normal(size=shape))
+    res = pm.pca(values, "nlpca", 1)
+    assert rmse(res.fitted(), clean) < 0.05
+    assert rmse(res.complete_obs[res.was_na], clean[res.was_na]) < 0.05
 
 
 def test_rarely_observed_variables_are_filled_near_the_datas_range():
