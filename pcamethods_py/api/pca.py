@@ -1,5 +1,6 @@
 """`pca` and `list_methods`."""
 
+import numbers
 from dataclasses import replace
 from typing import Any
 
@@ -87,6 +88,10 @@ def pca(
     >>> res.scores.shape, int(res.complete_obs.isna().sum().sum())
     ((52, 5), 0)
     """
+    if isinstance(method, numbers.Number):
+        raise TypeError(
+            f"The second argument of pca is the method. For {method} components, pass n_pcs={method}."
+        )
     validate = cv is not None and choose("cv", cv, ("none", "q2")) == "q2"
     table = unwrap(data, layer=layer, dim=dim, weights=weights, subset=subset, missing_values=missing_values)
     spec = Spec(
@@ -108,6 +113,10 @@ def pca(
 
 
 def _settle_n_pcs(table: Table, spec: Spec) -> tuple[Spec, np.ndarray | None]:
+    if isinstance(spec.n_pcs, float) and 0 < spec.n_pcs < 1:
+        raise TypeError(
+            f"n_pcs must be a whole number. For a share of the variance, pass var_limit={spec.n_pcs}."
+        )
     if not isinstance(spec.n_pcs, str):
         return spec, None
     if spec.n_pcs.lower() != "auto":

@@ -19,6 +19,27 @@ class Prepared(NamedTuple):
     scale: np.ndarray
 
 
+def flag(argument: str, value: Any) -> bool:
+    """`value` if it is true or false. Any text would count as true."""
+    if isinstance(value, str) or np.ndim(value):
+        raise TypeError(f"{argument} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def _as_used(center: Any, scale: Any, n_vars: int) -> tuple[np.ndarray, np.ndarray]:
+    """The arrays of an earlier `prep`, checked."""
+    anywhere, unscaled = np.zeros(n_vars, dtype=bool), scale is None or str(scale).lower() == "none"
+    if (np.ndim(center) == 0 and center) or (np.ndim(scale) == 0 and not unscaled):
+        raise ValueError(
+            "reverse=True needs the center and scale that were used, as arrays (or False and 'none'). "
+            "prep(data, simple=False) returns them, and a PcaRes has them."
+        )
+    scale = np.ones(n_vars) if unscaled else per_variable("scale", scale, anywhere)
+    if (scale <= 0).any():
+        raise ValueError("scale must be positive. Is it the center? The order is prep(data, scale, center).")
+    return per_variable("center", center, anywhere) if np.ndim(center) else np.zeros(n_vars), scale
+
+
 def prep(
     data: Any,
     scale: Any = "none",
@@ -49,15 +70,9 @@ def prep(
     """
     table = unwrap(data, layer=layer, dim=dim)
     scale, center = table.per_variable("scale", scale), table.per_variable("center", center)
+    simple, reverse = flag("simple", simple), flag("reverse", reverse)
     if reverse:
-        if center is True or (isinstance(scale, str) and scale != "none"):
-            raise ValueError(
-                "reverse=True needs the center and scale that were used, as arrays (or False and 'none'). "
-                "prep(data, simple=False) returns them, and a PcaRes has them."
-            )
-        anywhere = np.zeros(len(table.variables), dtype=bool)
-        center = anywhere * 0.0 if center is False else per_variable("center", center, anywhere)
-        scale = anywhere + 1.0 if isinstance(scale, str) else per_variable("scale", scale, anywhere)
+        center, scale = _as_used(center, scale, len(table.variables))
     else:
         found = survey(Blocks.of(table.values), table.names)
         scaling = learn_scaling(found, center, scale, None, found.count > 0)

@@ -7,42 +7,50 @@ import numpy as np
 
 from pcamethods_py.blocks import assemble, storage
 from pcamethods_py.containers import Table
+from pcamethods_py.errors import DataError
 from pcamethods_py.linalg.arrays import LowRank
+
+_MOST_COPIED, _PROBED = 2**18, 2**12
 
 
 class Completion:
-    """Holds the one copy of the caller's data; in memory, the gaps of that same copy are filled on first use."""
+    """Holds a copy of the caller's data, and completes it on first use."""
 
     def __init__(self, table: Table, fill: LowRank, has_gaps: bool) -> None:
         self.table, self.fill, self.has_gaps = table.detached(), fill, has_gaps
-        self._filled_in_place = False
+        self._lent: np.ndarray | None = None  # some cells as they were, once the caller holds the copy itself
 
     @cached_property
     def was_na(self) -> Any:
         """Where the data had gaps."""
-        if (
-            not self.has_gaps
-            and not storage.is_lazy(self.table.values)
-            and not storage.is_foreign(self.table.values)
-        ):
-            return np.zeros(self.table.values.shape, dtype=bool)
-        return assemble.find_gaps(self.table.values)
+        values = self.table.values
+        if self.has_gaps or storage.is_lazy(values) or storage.is_foreign(values):
+            return assemble.find_gaps(values)
+        return np.zeros(values.shape, dtype=bool)
 
     @cached_property
     def complete_obs(self) -> Any:
         """The data in the caller's type, with its gaps filled."""
         values = self.table.values
-        if self.has_gaps and storage.is_dense(values):
-            self.was_na  # noqa: B018 (noted before the gaps are gone)
-            self._filled_in_place = True
         if self.has_gaps or storage.is_lazy(values) or isinstance(values, storage.Recoded):
-            values = assemble.complete(values, self.fill, overwrite=True)
+            values = assemble.complete(values, self.fill)
+        elif storage.is_dense(values) and values.size > _MOST_COPIED:
+            self._lent = _probe(values)  # a second copy would take a third as long as the fit
+        else:
+            values = assemble.snapshot(values)
         return self.table.wrap_completed(values)
 
     def observed(self) -> Any:
         """The numbers as they were given, with NaN in the gaps. Never write to them."""
-        if not self._filled_in_place:
-            return self.table.values
-        values = self.table.values.copy(order="K")
-        values[self.was_na] = np.nan
-        return values
+        if self._lent is not None and not np.array_equal(self._lent, _probe(self.table.values)):
+            raise DataError(
+                "complete_obs was changed in place, and of large data without gaps it is the result's only copy. "
+                "Fit again, and change complete_obs.copy()."
+            )
+        return self.table.values
+
+
+def _probe(values: np.ndarray) -> np.ndarray:
+    """A few thousand cells, spread over the rows and the columns."""
+    places = np.arange(_PROBED)
+    return values[places * len(values) // _PROBED, places * 7919 % values.shape[1]]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step, threads
-from pcamethods_py.errors import share
 from pcamethods_py.linalg.arrays import column_squares
 from pcamethods_py.methods import steps
 from pcamethods_py.model import Model, spread
@@ -57,12 +56,6 @@ def explained(found: Squares, pooled: bool) -> pd.Series | float:
     return pd.Series(1 - _ratio(found.residual, found.total), found.labels, name="r2")
 
 
-def _f_quantile(level: float, above: float, below: float) -> float:
-    from scipy.special import fdtri
-
-    return float(fdtri(above, below, share("level", level)))
-
-
 def _with_limit(name: str, values: np.ndarray, samples: pd.Index, limit: float) -> pd.Series:
     series = pd.Series(values, samples, name=name)
     series.attrs["limit"] = float(limit)
@@ -83,33 +76,55 @@ def _whitening(model: Model, scores: np.ndarray) -> np.ndarray:
     return inverse[:, None] * turn[kept].T / lengths[kept]
 
 
-def _training_scores(model: Model) -> np.ndarray:
-    return model.scores[~np.isnan(model.scores[:, 0])]
+def _hat(model: Model, centered: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each training sample's leverage, and the mean and the whitening that give it."""
+    training = model.scores[~np.isnan(model.scores[:, 0])]
+    mean = training.mean(axis=0) * centered
+    whitening = _whitening(model, training - mean)
+    return column_squares(((model.scores - mean) @ whitening).T), mean, whitening
 
 
 def leverage(model: Model, samples: pd.Index) -> pd.Series:
     """The diagonal of the scores' hat matrix, and three times its mean."""
-    scores = _training_scores(model)
-    whitening = _whitening(model, scores)
-    values = column_squares((model.scores @ whitening).T)
-    return _with_limit("leverage", values, samples, 3 * whitening.shape[1] / len(scores))
+    values = _hat(model, centered=False)[0]
+    return _with_limit("leverage", values, samples, 3 * np.nanmean(values))
 
 
-def hotelling_t2(model: Model, scores: pd.DataFrame, level: float) -> pd.Series:
-    """The squared Mahalanobis distance of `scores` from the training samples' mean, and its limit."""
-    training = _training_scores(model)
-    mean = training.mean(axis=0)
-    whitening = _whitening(model, training - mean)
-    n_rows, n_live = len(training), whitening.shape[1]
-    limit = (
-        n_live * (n_rows**2 - 1) / (n_rows * (n_rows - n_live)) * _f_quantile(level, n_live, n_rows - n_live)
-    )
-    values = (n_rows - 1) * column_squares(((scores.to_numpy() - mean) @ whitening).T)
-    return _with_limit("hotelling_t2", values, scores.index, limit)
+def _t2_limit(n_rows: int, n_live: int, level: float, new: bool) -> float:
+    from scipy.special import betaincinv, fdtri
+
+    if new:
+        return n_live * (n_rows**2 - 1) / (n_rows * (n_rows - n_live)) * fdtri(n_live, n_rows - n_live, level)
+    # A training sample has pulled the mean and the spread its way, so its T² follows a beta distribution.
+    return (n_rows - 1) ** 2 / n_rows * betaincinv(n_live / 2, (n_rows - n_live - 1) / 2, level)
+
+
+def hotelling_t2(model: Model, samples: pd.Index, new: Matched | None, level: float) -> pd.Series:
+    """The squared Mahalanobis distance of the scores from the training `samples`' mean, and its limit."""
+    values, mean, whitening = _hat(model, centered=True)
+    n_rows = int(np.count_nonzero(~np.isnan(values)))
+    if new is not None:
+        samples, scores = new.table.samples, model.project(new.values(), new.names).scores
+        values = column_squares(((scores - mean) @ whitening).T)
+    limit = _t2_limit(n_rows, whitening.shape[1], level, new is not None)
+    return _with_limit("hotelling_t2", (n_rows - 1) * values, samples, limit)
+
+
+def _usual_limit(distances: np.ndarray, level: float) -> float:
+    """The quantile of ordinary distances, whose power 2/3 is about normal. 0 without any."""
+    from scipy.special import stdtrit
+
+    if len(powers := distances[np.isfinite(distances)] ** (2 / 3)) < 2:
+        return 0.0
+    middle = np.median(powers)
+    deviation = 1.4826 * np.median(np.abs(powers - middle))
+    return float(max(middle + deviation * stdtrit(len(powers) / 2, level), 0) ** 1.5)
 
 
 def dmodx(model: Model, training: Squares, rows: Squares, absolute: bool, level: float) -> pd.Series:
     """The residual standard deviation of each of `rows`, which are new or are `training`, and its limit."""
+    from scipy.special import fdtri
+
     n_pcs, n_rows = model.spec.n_pcs, np.count_nonzero(training.observed)
     centered = bool(np.any(model.spec.center))
     # The fit has used up part of the training rows' freedom, so their residuals are smaller than new rows'.
@@ -117,7 +132,19 @@ def dmodx(model: Model, training: Squares, rows: Squares, absolute: bool, level:
     free = training.observed > n_pcs
     freedom = np.sum(training.observed[free] - n_pcs)
     pooled = np.maximum(np.sqrt(_ratio(training.residual[free].sum() * inflation, freedom)), _LEAST_RESIDUAL)
-    distances = np.sqrt(_ratio(rows.residual * (inflation if rows is training else 1), rows.observed - n_pcs))
-    limit = pooled * np.sqrt(_f_quantile(level, _ratio(freedom, free.sum()), freedom / inflation))
+    own, distances = (np.sqrt(_ratio(each.residual, each.observed - n_pcs)) for each in (training, rows))
+    limits = [pooled * np.sqrt(fdtri(_ratio(freedom, free.sum()), freedom / inflation, level))]
+    # That F limit knows only the cells' noise. Among many variables, the samples' own differences outweigh it.
+    if rows is training:
+        limits.append(_usual_limit(distances := distances * np.sqrt(inflation), level))
+    else:
+        hat, _, whitening = _hat(model, centered)
+        limits.append(_usual_limit(_ratio(own, 1 - hat - centered / n_rows), level))  # had each been left out
+        if (
+            n_rows > whitening.shape[1]
+        ):  # the loadings' own errors show in a new sample, as far as it lies out
+            far = _t2_limit(int(n_rows), whitening.shape[1], level, new=True) / (n_rows - 1)
+            limits.append(pooled * np.sqrt(1 + centered / n_rows + far))
+    limit = np.max(limits)
     unit = model.scaling.unit if absolute else 1 / pooled
     return _with_limit("dmodx", distances * unit, rows.labels, limit * unit)

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py.blocks import assemble
-from pcamethods_py.errors import choose, whole_number
+from pcamethods_py.errors import choose, share, whole_number
 from pcamethods_py.model import Model, check_options
 from pcamethods_py.result import diagnostics, display
 from pcamethods_py.result.completion import Completion
 from pcamethods_py.result.matching import Matched, match
-from pcamethods_py.result.prediction import Prediction, component_frame, predict
+from pcamethods_py.result.prediction import Prediction, component_frame, component_names, predict
+
+_READING = ("layer", "dim", "missing_values")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,7 +142,11 @@ class PcaRes:
     def _reconstruction(self, n_pcs: int | None) -> Any:
         return self._model.reconstruct(self._model.scores[:, : self._first(n_pcs)])
 
-    def _first(self, n_pcs: int | None) -> int:
+    def _first(self, n_pcs: Any) -> int:
+        if np.ndim(n_pcs):
+            raise TypeError(
+                "n_pcs must be a number. The result holds its own data; for other data, use predict."
+            )
         if n_pcs is not None and whole_number("n_pcs", n_pcs) > self.n_pcs:
             raise ValueError(f"n_pcs={n_pcs} is more than the {self.n_pcs} components that were fitted.")
         return n_pcs or self.n_pcs
@@ -161,11 +167,13 @@ class PcaRes:
         return predict(self._model, self._match(new, reading), self._first(n_pcs))
 
     def _match(self, new: Any, reading: dict[str, Any]) -> Matched:
-        check_options(
-            "Reading new data", reading, ("layer", "dim", "missing_values"), ["n_pcs", "kind", "level"]
-        )
+        check_options("Reading new data", reading, _READING, ["n_pcs"])
         reading.setdefault("missing_values", self._markers)
         return match(self._data.table, new, **reading)
+
+    def _match_any(self, new: Any, reading: dict[str, Any]) -> Matched | None:
+        check_options("This diagnostic", reading, () if new is None else _READING, ["new", "kind", "level"])
+        return None if new is None else self._match(new, reading)
 
     def leverage(self) -> pd.Series:
         """Each sample's pull on the components, from 0 to 1. ``attrs["limit"]`` is three times the mean."""
@@ -176,8 +184,8 @@ class PcaRes:
 
         ``attrs["limit"]`` is the T² that a share `level` of ordinary samples stay below.
         """
-        scores = self.scores if new is None else self.predict(new, **reading).scores
-        return diagnostics.hotelling_t2(self._model, scores, level)
+        matched = self._match_any(new, reading)
+        return diagnostics.hotelling_t2(self._model, self._data.table.samples, matched, share("level", level))
 
     def dmodx(
         self, new: Any = None, *, kind: str = "normalized", level: float = 0.95, **reading: Any
@@ -189,10 +197,9 @@ class PcaRes:
         more values than the model has components gets NaN.
         """
         absolute = choose("kind", kind, ("normalized", "absolute")) == "absolute"
-        rows = training = self._squares[1]
-        if new is not None:
-            rows = diagnostics.of_new(self._model, self._match(new, reading))
-        return diagnostics.dmodx(self._model, training, rows, absolute, level)
+        matched, training = self._match_any(new, reading), self._squares[1]
+        rows = training if matched is None else diagnostics.of_new(self._model, matched)
+        return diagnostics.dmodx(self._model, training, rows, absolute, share("level", level))
 
     def r2vx(self, direction: str = "variables", n_pcs: int | None = None) -> pd.Series | float:
         """R² of the first `n_pcs` components: by ``"variables"``, by ``"observations"``, or ``"complete"``."""
@@ -216,7 +223,7 @@ class PcaRes:
         """R², cumulative R², Q² where it was asked for, and the scores' standard deviation: a row a component."""
         columns = {"r2": self.r2, "r2_cum": self.r2_cum, "q2": self.q2, "sdev": self.sdev}
         return pd.DataFrame(
-            {name: each for name, each in columns.items() if each is not None}, self.scores.columns
+            {name: each for name, each in columns.items() if each is not None}, component_names(self.n_pcs)
         )
 
     def to_xarray(self) -> Any:

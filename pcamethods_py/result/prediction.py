@@ -15,10 +15,14 @@ from pcamethods_py.result.completion import Completion
 from pcamethods_py.result.matching import Matched
 
 
+def component_names(n_pcs: int) -> list[str]:
+    """PC1, PC2, ..."""
+    return [f"PC{number + 1}" for number in range(n_pcs)]
+
+
 def component_frame(values: np.ndarray, index: pd.Index) -> pd.DataFrame:
-    """A copy of `values` with the columns PC1, PC2, ..."""
-    columns = [f"PC{number + 1}" for number in range(values.shape[1])]
-    return pd.DataFrame(values, index=index, columns=columns, copy=True)
+    """A copy of `values` with a column a component."""
+    return pd.DataFrame(values, index=index, columns=component_names(values.shape[1]), copy=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

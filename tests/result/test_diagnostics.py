@@ -77,7 +77,8 @@ def test_rows_with_too_few_values():
 def test_the_limits_by_their_formulas():
     res = pm.pca(IRIS)
     t2 = 2 * (150**2 - 1) / (150 * 148) * stats.f.ppf(0.99, 2, 148)
-    assert res.hotelling_t2(level=0.99).attrs["limit"] == pytest.approx(t2)
+    assert res.hotelling_t2(IRIS, level=0.99).attrs["limit"] == pytest.approx(t2)
+    assert res.hotelling_t2().attrs["limit"] == pytest.approx(149**2 / 150 * stats.beta.ppf(0.95, 1, 147 / 2))
     assert res.dmodx().attrs["limit"] == pytest.approx(stats.f.ppf(0.95, 2, 147 * 2) ** 0.5)
     with pytest.raises(ValueError, match="level must be a share"):
         res.dmodx(level=95)
@@ -93,6 +94,28 @@ def test_the_limits_hold_95_percent_of_ordinary_new_samples(share):
         res.dmodx(data[2000:], kind="absolute"),
     ):
         assert 0.035 < np.mean(each > each.attrs["limit"]) < 0.07
+
+
+@pytest.mark.parametrize("shape", [(12, 500), (24, 2000), (60, 12)])
+def test_the_limits_hold_for_few_samples_and_for_many_variables(shape):
+    shares = []
+    for seed in range(20):
+        data = low_rank(shape[0] + 40, shape[1], noise=0.3, seed=seed)
+        res, new = pm.pca(data[: shape[0]], n_pcs=3), data[shape[0] :]
+        found = res.hotelling_t2(), res.hotelling_t2(new), res.dmodx(), res.dmodx(new)
+        shares.append([np.mean(each > each.attrs["limit"]) for each in found])
+        new[0, ::5] += 3
+        assert res.dmodx(new).iloc[0] > found[3].attrs["limit"]
+    assert (np.mean(shares, axis=0) < 0.09).all()
+    assert np.mean(shares, axis=0)[0] > 0.02
+
+
+@pytest.mark.parametrize("new", [None, IRIS])
+@pytest.mark.parametrize("option", ["levl", "n_pcs", "type"])
+def test_an_unknown_option_is_refused(new, option):
+    for diagnostic in (pm.pca(IRIS).dmodx, pm.pca(IRIS).hotelling_t2):
+        with pytest.raises(TypeError, match=f"no option '{option}'"):
+            diagnostic(new, **{option: 1})
 
 
 def test_stored_data_is_never_loaded_whole(tmp_path):

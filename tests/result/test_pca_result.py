@@ -72,3 +72,43 @@ def test_the_reprs_show_shape_gaps_method_and_convergence():
         for fact in ("154 samples x 52 variables", "5.2%", "bpca", "converged", f"{res.r2_cum[-1]:.4f}"):
             assert fact in text
     assert list(res.summary()["r2_cum"]) == list(res.r2_cum)
+
+
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_changing_what_a_result_gave_leaves_the_result_as_it_was(share, tmp_path):
+    values = with_gaps(low_rank(), share)
+    res, twin = pm.pca(values), pm.pca(values)
+    res.complete_obs[...], res.was_na[...], res.scores["PC1"], res.scores["group"] = 0, True, 0, "a"
+    res.save(tmp_path / "fit.h5")
+    for each in (res, pm.load(tmp_path / "fit.h5")):
+        for member in ("residuals", "dmodx", "hotelling_t2", "summary"):
+            np.testing.assert_array_equal(getattr(each, member)(), getattr(twin, member)())
+        np.testing.assert_array_equal(pm.q2(each), pm.q2(twin))
+
+
+def test_a_change_to_the_only_copy_of_large_complete_data_is_noticed():
+    res = pm.pca(low_rank(3000, 100))
+    completed = res.complete_obs
+    assert res.residuals().shape == (3000, 100)
+    completed[:, 37] *= 2
+    with pytest.raises(pm.DataError, match="changed in place"):
+        res.residuals()
+
+
+@pytest.mark.parametrize(
+    ("call", "cure"),
+    [
+        (lambda data: pm.pca(data, 3), "pass n_pcs=3"),
+        (lambda data: pm.pca(data, n_pcs=0.95), "var_limit=0.95"),
+        (lambda data: pm.pca(data).residuals(data), "use predict"),
+        (lambda data: pm.q2(pm.pca(data), folds=7), "fold=7"),
+        (lambda data: pm.q2(pm.pca(data), folds=(3, 3)), "must be a pair"),
+        (lambda data: pm.q2(pm.pca(data), folds=(np.zeros(60), np.arange(12))), "one fold"),
+        (lambda data: pm.k_estimate(data, n_pcs=3), "eval_pcs"),
+        (lambda data: pm.k_estimate(data, fast="no"), "True or False"),
+        (lambda data: pm.prep(data, data.mean(axis=0), data.std(axis=0), reverse=True), "Is it the center"),
+    ],
+)
+def test_ordinary_mistakes_name_the_cure(call, cure):
+    with pytest.raises((TypeError, ValueError), match=cure):
+        call(low_rank())
