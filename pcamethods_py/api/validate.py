@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py import r_names
-from pcamethods_py.blocks import Blocks, storage
+from pcamethods_py.api.prepare import flag
+from pcamethods_py.blocks import Blocks
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.containers.table import chosen
 from pcamethods_py.crossval import choosing, refit
@@ -52,7 +53,8 @@ def q2(
         How often to draw folds. The result is the mean.
     kind
         ``"krzanowski"`` predicts a cell from scores fitted without its column and loadings fitted without its
-        row. ``"impute"`` hides cells and predicts them as gaps. The default is the first, but for ``nlpca``.
+        row. ``"impute"`` hides cells and predicts them as gaps. The default is ``"impute"``, but
+        ``"krzanowski"`` for ``nipals`` and where `folds` is a pair.
     variables
         The variables to test: names, positions from 0, or a mask. The others still take part in the fits.
     folds
@@ -74,8 +76,8 @@ def q2(
     --------
     >>> import pcamethods_py as pm
     >>> res = pm.pca(pm.datasets.metabolite_data(), "ppca", n_pcs=3)
-    >>> pm.q2(res).round(1)
-    array([0.7, 0.8, 0.8])
+    >>> pm.q2(res).round(2)
+    array([0.75, 0.84, 0.85])
     """
     if not isinstance(res, PcaRes):
         raise TypeError(f"q2 takes the result of pca(data), not a {type(res).__name__}.")
@@ -86,10 +88,7 @@ def q2(
     mask = None
     if variables is not None:
         mask = np.isin(np.arange(res.n_vars), chosen(variables, res._data.table.variables, "variables"))
-    values = res._data.table.values
-    if res.n_missing and storage.is_dense(values):  # complete_obs fills this array; a view of it saves a copy
-        values = refit.hide(values, folding.of_mask(res.was_na), METHODS[res.method].streams)
-    return validation.q2(values, res._model, fold, n_runs, kind, mask, folds, seed)
+    return validation.q2(res._data.observed(), res._model, fold, n_runs, kind, mask, folds, seed)
 
 
 def k_estimate(
@@ -98,7 +97,7 @@ def k_estimate(
     eval_pcs: Iterable[int] | int = (1, 2, 3),
     *,
     fold: int = 3,
-    n_runs: int = 5,
+    n_runs: int | None = None,
     measure: str = "q2",
     all_variables: bool = False,
     fast: bool = False,
@@ -120,7 +119,8 @@ def k_estimate(
     eval_pcs
         The candidates. All are tried on the same folds.
     fold, n_runs
-        Each tested variable's observed values are hidden in `fold` parts, and that `n_runs` times.
+        Each tested variable's observed values are hidden in `fold` parts, and that `n_runs` times. The default is
+        5 runs, or as few as test 100,000 cells.
     measure
         ``"q2"``, the mean over variables of 1 - PRESS/SS, or ``"nrmsep"``, the root of the mean over variables
         of the mean squared error over the variance.
@@ -146,8 +146,14 @@ def k_estimate(
     (5, (52, 3))
     """
     measure, seed = choose("measure", measure, ("q2", "nrmsep")), whole_number("seed", seed, least=0)
-    fold, n_runs = whole_number("fold", fold, least=2), whole_number("n_runs", n_runs)
-    spelt = "vbpca" if method is None else r_names.METHODS.get(str(method).lower(), method)
+    fold, n_runs = (
+        whole_number("fold", fold, least=2),
+        None if n_runs is None else whole_number("n_runs", n_runs),
+    )
+    fast, all_variables = flag("fast", fast), flag("all_variables", all_variables)
+    if "n_pcs" in options:
+        raise TypeError("k_estimate takes the numbers to try as eval_pcs, such as eval_pcs=range(1, 6).")
+    spelt = "vbpca" if method is None else r_names.ours(method)
     name = choose("method", spelt, [*METHODS, *_BY_NEIGHBOURS])
     weights = options.pop("weights", None) if name in METHODS else None
     table = unwrap(data, layer=layer, dim=dim, weights=weights, missing_values=missing_values)

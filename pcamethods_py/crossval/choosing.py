@@ -36,6 +36,7 @@ _NESTED = ("vbpca", "nipals", "robust_pca", "nlpca")  # the first components of 
 _MEANS_STAY = ("ppca", "bpca", "svd_impute")  # they keep the observed cells' means as the centre
 _TRIAL_OPTIONS = {"ppca": {"threshold": 1e-3}}  # surplus components take long to settle, and lose anyway
 _ENOUGH_CELLS = 5000  # to test on; with more, `fewest_good` would not judge any finer
+_MOST_RUNS, _ENOUGH_IN_RUNS = 5, 100_000  # by default; on more cells, further runs only repeat the first
 
 
 def fewest_good(unexplained: np.ndarray, n_tested: float) -> int:
@@ -129,7 +130,7 @@ def estimate(
     tested: np.ndarray,
     candidates: Sequence[int],
     fold: int,
-    n_runs: int,
+    n_runs: int | None,
     fast: bool,
     seed: int,
 ) -> Estimate:
@@ -137,6 +138,7 @@ def estimate(
     tested, rng = tested & (found.squares > 0), np.random.default_rng(seed)
     if not tested.any():
         raise DataError(TOO_LITTLE)
+    n_runs = n_runs or min(_MOST_RUNS, math.ceil(_ENOUGH_IN_RUNS / found.count[tested].sum()))
     if fast:
         folds: Iterator[Fold] = itertools.islice(diagonals(found.row_count > 0, tested, PARTS, rng), 1)
         n_runs = 1

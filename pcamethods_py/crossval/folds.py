@@ -77,6 +77,8 @@ def numbered(folds: Any, count: int, side: str) -> np.ndarray:
     if all(np.ndim(each) == 0 for each in folds):
         if len(folds) != count:
             raise ValueError(f"folds has labels for {len(folds)} {side}, but the data has {count}.")
+        if len(set(folds)) < min(count, 2):
+            raise ValueError(f"folds puts all {side} in one fold, which leaves nothing to fit.")
         return np.unique(folds, return_inverse=True)[1]
     folds = [np.ravel(each) for each in folds if np.size(each)]
     positions = np.concatenate(folds)

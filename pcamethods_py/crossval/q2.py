@@ -1,5 +1,6 @@
 """Q²: the share of the observed cells' sum of squares that a model predicts without having seen them."""
 
+import numbers
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step, threads
 from pcamethods_py.blocks.memory import require_memory
 from pcamethods_py.crossval import folds as folding
+from pcamethods_py.crossval import stacked
 from pcamethods_py.crossval.refit import (
     TOO_LITTLE,
     imputing_method,
@@ -19,10 +21,11 @@ from pcamethods_py.crossval.refit import (
 from pcamethods_py.errors import DataError, choose, whole_number
 from pcamethods_py.linalg.arrays import column_squares
 from pcamethods_py.model import Model
-from pcamethods_py.preprocess import survey
+from pcamethods_py.preprocess import Scaling, learn_scaling, survey
 from pcamethods_py.progress import track
 
 KINDS = ("krzanowski", "impute")
+Sides = tuple[np.ndarray, np.ndarray]  # scores and loadings: components x folds x members
 
 
 def q2(
@@ -37,7 +40,13 @@ def q2(
 ) -> np.ndarray:
     """Q² of the first 1, 2, ... components of `model`, which was fitted to `values`. `variables` is a mask."""
     linear = model.components.loadings is not None
-    kind = choose("kind", KINDS[not linear] if kind is None else kind, KINDS)
+    if isinstance(folds, numbers.Number):
+        raise TypeError(f"folds takes your own folds. For {folds} random ones, pass fold={folds}.")
+    if kind is None:
+        # Krzanowski's is far too low where components change places between folds, but nipals fills too poorly.
+        by_sides = model.spec.method == "nipals" if folds is None else isinstance(folds, tuple | list)
+        kind = KINDS[not (by_sides and linear)]
+    kind = choose("kind", kind, KINDS)
     if kind == "krzanowski" and not linear:
         raise ValueError(f"kind='krzanowski' needs loadings, and {model.spec.method} has none. Use 'impute'.")
     fold, n_runs = whole_number("fold", fold, least=2), whole_number("n_runs", n_runs)
@@ -56,7 +65,7 @@ def q2(
             return _by_imputing(values, model, folding.of_cells(folds, values.shape, tested))
         if folds is None:
             sides = folding.deal(~live, fold, rng), folding.deal(~model.used, fold, rng)
-        elif isinstance(folds, tuple | list) and len(folds) == 2:
+        elif isinstance(folds, tuple | list) and len(folds) == 2 and all(map(np.iterable, folds)):
             sides = (
                 folding.numbered(folds[0], len(live), "samples"),
                 folding.numbered(folds[1], len(tested), "variables"),
@@ -87,16 +96,14 @@ def _krzanowski(
     n_pcs = int(min(model.spec.n_pcs, *(each.sum() - each.max() for each in sizes)))
     if n_pcs == 0:
         return result
-    shapes = (n_pcs, column_fold.max() + 1, n_rows), (n_pcs, row_fold.max() + 1, n_vars)
-    require_memory(8.0 * np.prod(shapes, axis=1).sum(), "Keeping every fold's fit", "Lower fold.")
-    scores, loadings = map(np.zeros, shapes)
-    for number in track(np.flatnonzero(sizes[1]), "Q2, scores", len(sizes[1])):
-        if fit := refit(model, values, n_pcs=n_pcs, variables=model.used & (column_fold != number)):
-            scores[: fit.spec.n_pcs, number] = _aligned(fit.scores, model.scores)
-    for number in track(np.flatnonzero(sizes[0]), "Q2, loadings", len(sizes[0])):
-        if fit := refit(model, values, folding.of_rows(row_fold == number, n_vars), n_pcs=n_pcs):
-            loadings[: fit.spec.n_pcs, number] = _aligned(fit.loadings, model.loadings)
-    scores /= model.scaling.unit
+    n_folds = row_fold.max() + 1, column_fold.max() + 1
+    require_memory(
+        24.0 * n_pcs * (n_folds[1] * n_rows + n_folds[0] * n_vars), "Keeping every fold's fit", "Lower fold."
+    )
+    few = max(n_folds) * n_rows * n_vars <= stacked.MOST_CELLS and min(values.shape) <= stacked.MOST_SHORTER
+    fit_all = _at_once if few and model.spec.method == "nipals" and model.n_missing else _in_turn
+    scores, loadings = fit_all(values, model, row_fold, column_fold, n_pcs)
+    scores, loadings = _aligned(scores / model.scaling.unit, model.scores), _aligned(loadings, model.loadings)
     step = Step(_press, PerRow(scores), PerRow(row_fold), PerColumn(loadings), PerColumn(column_fold))
     total, *press = model.scaling.apply(Blocks.of(values)).margins(step).sums[0] @ tested
     if not total > 0:
@@ -105,13 +112,45 @@ def _krzanowski(
     return result
 
 
-def _aligned(part: Any, whole: Any) -> np.ndarray:
-    """Components x members, with the signs of `whole`. A member that the fold has emptied gets zeros.
+def _in_turn(values: Any, model: Model, row_fold: np.ndarray, column_fold: np.ndarray, n_pcs: int) -> Sides:
+    """A refit for each fold. A member that the fold has emptied gets zeros."""
+    scores = np.zeros((n_pcs, column_fold.max() + 1, len(row_fold)))
+    loadings = np.zeros((n_pcs, row_fold.max() + 1, len(column_fold)))
+    for number in track(range(scores.shape[1]), "Q2, scores", scores.shape[1]):
+        if fit := refit(model, values, n_pcs=n_pcs, variables=model.used & (column_fold != number)):
+            scores[: fit.spec.n_pcs, number] = np.nan_to_num(fit.scores.T)
+    for number in track(range(loadings.shape[1]), "Q2, loadings", loadings.shape[1]):
+        if fit := refit(model, values, folding.of_rows(row_fold == number, len(column_fold)), n_pcs=n_pcs):
+            loadings[: fit.spec.n_pcs, number] = np.asarray(fit.loadings).T
+    return scores, loadings
 
-    By the dot product: a correlation is all noise where the loadings are about equal.
-    """
-    part = np.nan_to_num(part.T)
-    return part * np.where(np.nansum(part * whole.T[: len(part)], axis=1, keepdims=True) < 0, -1, 1)
+
+def _at_once(values: Any, model: Model, row_fold: np.ndarray, column_fold: np.ndarray, n_pcs: int) -> Sides:
+    """The same for nipals, to which a row or a column of gaps is one of zeros."""
+    values, spec = np.asarray(values[:, :], dtype=float), model.spec
+    observed = ~np.isnan(values) & model.used
+    rows, columns = (each != np.arange(each.max() + 1)[:, None] for each in (row_fold, column_fold))
+
+    def standardized(scalings: list[Scaling], shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centers = np.nan_to_num([each.center for each in scalings])
+        factors = np.array([each.weights / each.scale / (each.unit or 1) for each in scalings])
+        shown = np.ascontiguousarray(shown, dtype=float)
+        return shown * ((np.where(observed, values, 0) - centers[:, None]) * factors[:, None]), shown
+
+    scores = stacked.nipals(*standardized([model.scaling], observed & columns[:, None]), n_pcs)[0]
+    surveys = (survey(Blocks.of(values[kept])) for kept in rows)
+    scalings = [
+        learn_scaling(each, spec.center, spec.scale, spec.weights, model.used & (each.count > 0))
+        for each in surveys
+    ]
+    return scores * model.scaling.unit, stacked.nipals(
+        *standardized(scalings, observed & rows[:, :, None]), n_pcs
+    )[1]
+
+
+def _aligned(parts: np.ndarray, whole: Any) -> np.ndarray:
+    """`parts` with the signs of `whole`: by the dot product, since a correlation is all noise among equal loadings."""
+    return parts * np.where(parts @ np.nan_to_num(whole.T[: len(parts), :, None]) < 0, -1, 1)
 
 
 def _press(block: Block, scores: Any, row_fold: Any, loadings: Any, column_fold: Any) -> Output:

@@ -53,8 +53,8 @@ def test_the_check_fails_where_r_scales_twice_and_says_why():
 
 @pytest.mark.r
 def test_the_sign_rule_is_the_only_other_difference(monkeypatch):
-    def by_correlation(part, whole):
-        return part.T * np.sign(np.sum((part - part.mean(axis=0)) * whole, axis=0))[:, None]
+    def by_correlation(parts, whole):
+        return parts * np.sign((parts - parts.mean(axis=2, keepdims=True)) @ whole.T[:, :, None])
 
     data, arguments = low_rank(30, 11, noise=0.5), {"center": np.ones(11), "cv": "q2"}
     assert not pm.r.cross_check(data, "svd", 3, **arguments).ok

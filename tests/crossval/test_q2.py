@@ -60,7 +60,7 @@ def test_equal_loadings_keep_their_signs():
         data = np.outer(rng.permutation(np.linspace(-1.6, 1.6, 12)), np.ones(5)) + 0.25 * rng.normal(
             size=(12, 5)
         )
-        assert 0.8 < pm.q2(pm.pca(data, n_pcs=1), seed=seed)[0] < 1
+        assert 0.8 < pm.q2(pm.pca(data, n_pcs=1), kind="krzanowski", seed=seed)[0] < 1
 
 
 @pytest.mark.parametrize("shape", [(13, 7), (7, 13), (5, 2), (3, 3)])
@@ -94,8 +94,17 @@ def test_every_method_with_one_component_and_chosen_variables(method, kind):
 
 
 def test_components_that_no_fold_can_have_are_nan():
-    assert_array_equal(np.isnan(pm.pca(low_rank(20, 4), n_pcs=4, cv="q2").q2), [False, False, False, True])
-    assert np.isnan(pm.pca(low_rank(20, 1), n_pcs=1, cv="q2").q2).all()
+    four, one = (pm.q2(pm.pca(low_rank(20, k), n_pcs=k), kind="krzanowski") for k in (4, 1))
+    assert_array_equal(np.isnan(four), [False, False, False, True])
+    assert np.isnan(one).all()
+
+
+def test_the_default_is_near_r2_though_components_are_of_equal_size():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(200, 4)) @ np.linalg.qr(rng.normal(size=(20, 4))).Q.T
+    res = pm.pca(signal + 0.05 * rng.normal(size=signal.shape), n_pcs=4, cv="q2")
+    assert res.r2_cum[-1] - 0.05 < res.q2[-1] < res.r2_cum[-1]
+    assert pm.q2(res, kind="krzanowski")[-1] < 0.6
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -191,3 +200,18 @@ def test_cvseg():
         assert not np.array_equal(pm.cvseg(items, 2), pm.cvseg(items, 2, seed=1))
     with pytest.raises(ValueError, match="one class label an item"):
         pm.cvseg(np.zeros((2, 2)))
+
+
+@pytest.mark.filterwarnings("ignore::pcamethods_py.DataWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_nipals_gives_the_same_q2_with_its_folds_at_once_and_in_turn(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    values = with_gaps(low_rank(*rng.integers(6, 30, 2), rank=2, noise=0.3, seed=seed), 0.15, seed)
+    values[1], values[:, 2], values[:, 3], values[1:, 4] = np.nan, np.nan, 7, np.nan
+    scale, weights = ["none", "uv", "pareto", "vector"][seed % 4], rng.uniform(1, 2, values.shape[1])
+    res = pm.pca(
+        values * 10.0 ** (seed - 6), "nipals", 2, scale=scale, center=bool(seed % 3), weights=weights
+    )
+    at_once = pm.q2(res)
+    monkeypatch.setattr("pcamethods_py.crossval.stacked.MOST_CELLS", 0)
+    np.testing.assert_allclose(at_once, pm.q2(res), atol=1e-9)
