@@ -32,6 +32,7 @@ _BOM = "\ufeff"
 class TextGrid(Grid):
     used = ("separator", "decimal", "encoding")
     separator: str
+    width: int  # known once the body has been read
 
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__()
@@ -109,7 +110,7 @@ class TextGrid(Grid):
                 raise DataError(
                     f"The table cannot be read ({str(error).strip()}). Check its quotes."
                 ) from error
-        body = _body_of(cells)
+        body, self.width = _body_of(cells), width
         if self.separator == " " or not self._even(body, counted):
             self._check_rows(start, width)
         return body
@@ -172,7 +173,9 @@ class TextGrid(Grid):
                         for each, cell in zip(written, cells, strict=True)
                     ]
                 if number == due:
-                    written += [""] * (max(changed) + 1 - len(written))
+                    # A short last row without a line end would pass for a file that was cut.
+                    length = max(changed) + 1 if text.endswith(("\n", "\r")) else self.width
+                    written += [""] * (length - len(written))
                     for column, value in changed.items():
                         written[column] = value
                     due, changed = next(changes, (-1, {}))

@@ -52,6 +52,7 @@ def read(grid: Grid, options: Options) -> Source:
     block = Block(
         grid, options, header, 1, [named_by, *labels, *(j for each in flags.values() for j in each)]
     )
+    block.measured(len(header))  # refuses a row that is longer than the header, as two joined ones are
     counts = {}
     for kind, (_, prefix) in _LEFT_OUT.items():
         if flags[kind]:

@@ -126,7 +126,9 @@ def check(folder, name, content, options):
 
 
 def test_damaged_files(tmp_path):
-    outcomes = [check(tmp_path, *case(seed)) for seed in range(400)]
+    outcomes = [
+        check(tmp_path, *case(seed)) for seed in (*range(400), 1897, 12056, 16276)
+    ]  # the last three once failed
     assert 0 < sum(outcomes) < len(outcomes)
 
 
