@@ -5,7 +5,7 @@ import importlib
 import inspect
 import numbers
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
@@ -81,6 +81,13 @@ def whole_number(argument: str, value: object, least: int = 1) -> int:
     if int(value) < least:
         raise ValueError(f"{argument} must be at least {least}, not {value}.")
     return int(value)
+
+
+def flag(argument: str, value: object) -> bool:
+    """`value` if it is true or false. Any text would count as true."""
+    if isinstance(value, Sized):
+        raise TypeError(f"{argument} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def share(argument: str, value: object) -> float:

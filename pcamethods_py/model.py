@@ -183,7 +183,9 @@ def fit_model(values: Any, spec: Spec, names: Names | None = None) -> Model:
             center = spread(medians(values[:, used].T), used, np.nan)
         scaling = learn_scaling(found, center, spec.scale, spec.weights, used)
         if not (found.squares * scaling.weights)[used].any():
-            raise DataError("Every variable is constant, so there is no variance for a PCA to explain.")
+            raise DataError(
+                "Every variable is constant, or varies by less than 1e-150, so there is no variance for a PCA to explain."
+            )
         if not (live.all() and used.all()):
             stored = Blocks.of(values, _positions(live), _positions(used))
         options = {key: value for key, value in spec.options.items() if key in method.options}

@@ -104,7 +104,7 @@ def survey_and_cross(data: Blocks, names: Names | None, cross: bool) -> tuple[Su
     (count, mean, squares, *crossed), (row_count,) = data.margins(step, merge=_pooled)
     if not np.isfinite(squares).all():
         raise DataError(_describe_infinite(data, names))
-    squares = np.where(squares > count * (np.finfo(float).eps * mean / 4) ** 2, squares, 0)
+    squares = np.where(squares > count * (np.finfo(float).eps * mean / 4) ** 2 + 1e-300, squares, 0)
     found = Survey(count, np.where(count > 0, mean, np.nan), squares, row_count)
     return found, crossed[0] if crossed else None
 
@@ -197,9 +197,9 @@ def _shift(
 
 def per_variable(argument: str, given: Any, needed: np.ndarray) -> np.ndarray:
     """`given` as one number a variable, finite wherever it is `needed`."""
-    if isinstance(given, str):
+    if np.ndim(given) == 0:
         also = "True, False or " if argument == "center" else ""
-        raise TypeError(f"{argument} is the text {given!r}; it takes {also}a number for each variable.")
+        raise TypeError(f"{argument} is {given!r}, but it takes {also}a number for each variable.")
     values = np.array(given, dtype=float)
     if values.shape != needed.shape:
         raise ValueError(f"{argument} has shape {values.shape}, but the data has {len(needed)} variables.")

@@ -59,7 +59,7 @@ EXPORTS = {
     "listPcaMethods": "pm.list_methods()",
     "prep": "pm.prep(data)",
     "checkData": "pm.check_data(data)",
-    "Q2": "pm.q2(res)",
+    "Q2": 'pm.q2(res, kind="krzanowski")',
     "kEstimate": 'pm.k_estimate(data, "ppca")',
     "kEstimateFast": 'pm.k_estimate(data, "ppca", fast=True)',
     "cvseg": "pm.cvseg(len(data))",

@@ -150,3 +150,12 @@ pm.pca(data).complete_obs, pm.impute(data.iloc[:, :8]).complete_obs
 heavy = ("sklearn", "scipy.stats", "anndata", "xarray", "matplotlib", "dask")
 print([name for name in heavy if name in sys.modules])""")
     assert done.stdout == "[]\n", done.stderr
+
+
+def test_a_dask_array_is_fitted_in_a_process_that_has_no_client():
+    done = run("""
+import dask.array, pcamethods_py as pm
+values = pm.datasets.metabolite_data().to_numpy()
+lazy = pm.pca(dask.array.from_array(values, chunks=40)).complete_obs
+print(abs(lazy.compute() - pm.pca(values).complete_obs).max() < 1e-8)""")
+    assert done.stdout == "True\n", done.stderr

@@ -43,12 +43,10 @@ def in_memory(values: Any) -> np.ndarray:
     return storage.to_host(storage.read(values, slice(0, values.shape[0]), slice(0, values.shape[1])))
 
 
-def complete(values: Any, fill: Factors, overwrite: bool = False) -> Any:
+def complete(values: Any, fill: Factors) -> Any:
     """`values` with its gaps taken from ``left @ right.T``; observed cells stay bit for bit."""
     if storage.is_sparse(values):
         return _complete_sparse(values, *fill)
-    if storage.is_dense(values) and overwrite:
-        return _write_gaps(values, *fill)
     return _blockwise(_completed, values, fill)
 
 

@@ -1,6 +1,7 @@
 """Walks over Dask arrays. Dask schedules the blocks; the steps see plain arrays."""
 
 import functools
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -61,7 +62,13 @@ class Scheduled:
         while len(tasks) > 1:
             tasks = [dask.delayed(combine)(tasks[group], merge) for group in spans(len(tasks), FAN_IN)]
         # The rows' factors travel in the graph on purpose: scattered ones would be lost with their worker.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        # Set before distributed is loaded, the key would take all of its defaults with it when it is undone.
+        quiet = (
+            {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+            if "distributed" in sys.modules
+            else {}
+        )
+        with dask.config.set(quiet):
             return tasks[0].compute()
 
 

@@ -6,8 +6,10 @@ inverse is a few dozen long vector operations instead of n calls to LAPACK.
 """
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import lapack
 
 from pcamethods_py.linalg.arrays import Array, namespace
 
@@ -147,8 +149,7 @@ def _solve(
     size, count = vectors.shape
     solutions = xp.empty(vectors.shape, dtype=vectors.dtype, device=vectors.device)
     for piece in pieces(size, count) if xp is np else [slice(0, count)]:
-        vectorised = xp is np and piece.stop - piece.start >= 70
-        solutions[:, piece] = (_by_elimination if vectorised else _by_lapack)(
+        solutions[:, piece] = (_solver(size, piece.stop - piece.start) if xp is np else _by_library)(
             packed[:, piece],
             vectors[:, piece],
             None if out is None else out[:, piece],
@@ -158,7 +159,37 @@ def _solve(
     return solutions
 
 
-def _by_lapack(
+def _solver(size: int, count: int) -> Callable[..., np.ndarray]:
+    """The fastest for a batch in NumPy."""
+    if count >= 70 and size < 56:
+        return _by_elimination
+    return _by_cholesky if size >= 24 else _by_library
+
+
+def _by_cholesky(
+    packed: np.ndarray,
+    vectors: np.ndarray,
+    out: np.ndarray | None,
+    noise: float | None,
+    measures: np.ndarray | None,
+) -> np.ndarray:
+    """LAPACK on one matrix after the other. Our packed rows are its packed columns."""
+    matrices, solutions = packed.T.copy(), vectors.T.copy()
+    for number, matrix in enumerate(matrices):
+        square = lapack.dtpttr(len(vectors), matrix)[0]
+        root, solutions[number], failed = lapack.dposv(square, solutions[number], overwrite_a=True)
+        if failed:  # singular to rounding
+            return _by_library(packed, vectors, out, noise, measures)
+        if measures is not None:
+            measures[number] = 2 * np.log(root.diagonal()).sum()
+        if out is not None:
+            matrix[:] = lapack.dtrttp(lapack.dpotri(root, overwrite_c=True)[0])[0]
+    if out is not None:
+        out[...] = matrices.T if noise is None else noise * matrices.T + outer(solutions.T)
+    return solutions.T
+
+
+def _by_library(
     packed: Array, vectors: Array, out: Array | None, noise: float | None, measures: Array | None
 ) -> Array:
     xp = namespace(packed)

@@ -12,7 +12,7 @@ def batch(size, count):
     return roots @ roots.mT, rng.normal(size=(size, count))
 
 
-@pytest.mark.parametrize(("size", "count"), [(1, 200), (4, 3), (7, 5000), (50, 120)])
+@pytest.mark.parametrize(("size", "count"), [(1, 200), (4, 3), (7, 5000), (50, 120), (30, 5), (60, 80)])
 def test_packed_solves_equal_lapack(size, count):
     matrices, vectors = batch(size, count)
     measures = np.empty(count)

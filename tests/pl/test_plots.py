@@ -59,9 +59,10 @@ def test_scores_with_rs_ellipse():
 
 
 def test_the_ellipse_of_correlated_scores_is_the_limit_of_t2():
+    values = with_gaps(low_rank(300, 6), 0.4)
     with pytest.warns(pm.DataWarning, match="nipals"):
-        res = pm.pca(with_gaps(low_rank(300, 6), 0.4), "nipals", center=False)
-    ellipse, t2 = draw("scores", res).patches[0], res.hotelling_t2()
+        res = pm.pca(values, "nipals", center=False)
+    ellipse, t2 = draw("scores", res).patches[0], res.hotelling_t2(values)
     radii = np.sum(ellipse.get_patch_transform().inverted().transform(res.scores.to_numpy()) ** 2, axis=1)
     assert_allclose(radii, t2 / t2.attrs["limit"])
 
