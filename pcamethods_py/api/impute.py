@@ -1,16 +1,19 @@
 """`impute`, and the names and options of its methods."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pcamethods_py import r_names
+from pcamethods_py.api.prepare import flag
 from pcamethods_py.blocks import Blocks, assemble, storage, threads
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.errors import DataError, choose, warn, whole_number
 from pcamethods_py.imputers import IMPUTERS, auto
 from pcamethods_py.imputers.base import Fill
+from pcamethods_py.imputers.units import mixed_units
 from pcamethods_py.linalg.arrays import LowRank
 from pcamethods_py.methods import METHODS
 from pcamethods_py.model import check_options, load
@@ -74,9 +77,10 @@ def impute(
     name, seed = imputer_name(method), whole_number("seed", seed, least=0)
     check_options(name, method_options, imputer_options(name), _ARGUMENTS)
     orient = choose("orient", orient, ("auto", "variables", "samples"))
-    if not isinstance(log, bool | np.bool_):
-        raise TypeError(f"log must be True or False, not {log!r}.")
-    log = bool(log) and (name in METHODS or IMPUTERS[name].takes_logs)
+    for option, default in IMPUTERS[name].options.items() if name in IMPUTERS else ():
+        if isinstance(default, bool):
+            flag(option, method_options.get(option, default))
+    log = flag("log", log) and (name in METHODS or IMPUTERS[name].takes_logs)
     table = unwrap(data, layer=layer, dim=dim, missing_values=missing_values)
     large = (
         not storage.is_dense(table.values) and np.prod(table.values.shape, dtype=float) > LARGEST_UNSTREAMED
@@ -89,10 +93,11 @@ def impute(
         _check_region(table, rows, columns)
         transposed = orient == "variables" if orient != "auto" else columns.sum() > rows.sum()
         region = Region(rows, columns, bool(transposed) and filling.borrows(name), log)
-        if name == "auto" and not (streamed or _full_model_suits(found, region)):
-            region = replace(region, transposed=False)
+        if name == "auto":
+            region, method_options = _for_auto(found, region, streamed)
         result = ImputeRes(table, found, region, name, seed, method_options)
         if found.count.sum() < rows.sum() * columns.sum():
+            _check_units(found, region, name)
             result = (_streamed if streamed else _loaded)(result, values)
     return replace(result, _table=table.detached())
 
@@ -104,8 +109,27 @@ def _load(values: Any, method: str) -> np.ndarray:
         raise DataError(f"{error} So does the default, auto. Take any logarithms beforehand.") from None
 
 
+def _for_auto(found: Survey, region: Region, streamed: bool) -> tuple[Region, dict[str, Any]]:
+    """The way that `auto` sees the data, and the options of the low-rank model that stands in for it on large data."""
+    units = None if region.log else mixed_units(found)
+    if streamed or not _full_model_suits(found, region):
+        region = replace(
+            region, transposed=False
+        )  # low rank treats both sides alike, but for the variables' means
+        return region, {"scale": "uv"} if units and (streamed or not _full_model_suits(found, region)) else {}
+    return replace(region, units=units if region.transposed else None), {}
+
+
+def _check_units(found: Survey, region: Region, name: str) -> None:
+    if name != "auto" and region.transposed and not region.log and (units := mixed_units(found)):
+        warn(
+            f"{name} lets variables borrow from each other as if they had one unit, but their spreads differ by a "
+            f"factor of {units.factor.max() / units.factor.min():,.0f}, so the small ones may get poor fills. "
+            "Use the default method, or standardise the variables. For intensities on a raw scale, pass log=True."
+        )
+
+
 def _full_model_suits(found: Survey, region: Region) -> bool:
-    """Otherwise `auto` is a low-rank model, which treats both sides alike but for the variables' means."""
     counts = (found.row_count[region.rows], found.count[region.columns])[:: -1 if region.transposed else 1]
     return auto.suits(len(counts[1]), len(counts[1]) - counts[0])
 
@@ -128,6 +152,10 @@ def _loaded(result: ImputeRes, values: np.ndarray) -> ImputeRes:
             f"{result._table.samples[row]}, column {result._table.variables[column]}. "
             "If zeros stand for gaps, pass missing_values=0; if the data holds logs already, leave log unset."
         )
+    if 0 < np.fmax.reduce(values, axis=None) - float(lowest) < 1e-150:
+        raise DataError(
+            "The values differ by less than 1e-150, so their squares underflow. Rescale the data."
+        )
     fill = filling.fill(region.take(values), result.method, result.seed, result._options)
     return _finished(result, values, fill, lowest)
 
@@ -136,18 +164,18 @@ def _finished(result: ImputeRes, values: np.ndarray, fill: Fill, lowest: float) 
     """Keep the fills alone, in the data's units, with the variable's mean wherever nothing better is known."""
     found, region, settings = result._survey, result._region, fill.settings
     gaps = region.cut(np.isnan(values))
-
-    def at_gaps(of_variables: np.ndarray) -> np.ndarray:
-        return region.cut(np.broadcast_to(of_variables, values.shape))[gaps]
-
-    fills = np.exp(fill.filled[gaps]) if region.log else fill.filled[gaps]
+    variables = region.variables_of(gaps)
+    fills = region.restored(fill.filled[gaps], variables)
     if (unknown := np.isnan(fills)).any():
-        fills, settings = (
-            np.where(unknown, at_gaps(found.mean), fills),
-            settings | {"n_fallback": int(unknown.sum())},
-        )
-    if filling.borrows(result.method) and (fixed := _fixed(found, result.method)).any():
-        fills = np.where(at_gaps(fixed), at_gaps(found.mean), fills)
+        settings = settings | {"n_fallback": int(unknown.sum())}
+    if filling.borrows(result.method):
+        unknown |= _fixed(found, result.method)[region.columns][variables]
+    fills[unknown] = found.mean[region.columns][variables[unknown]]
+    if region.units and fill.sd is not None and settings["expected_error"] is not None:
+        sizes = (fill.learnt.ratios, fill.sd * region.units.factor[variables])
+        settings = settings | {
+            "expected_error": math.prod(float(np.sqrt(np.mean(each**2))) for each in sizes)
+        }
     if lowest > 0 and (negative := np.count_nonzero(fills < 0)):
         warn(
             f"The data is all positive, but {negative:,} fills are negative. "
@@ -164,14 +192,13 @@ def _fixed(found: Survey, name: str) -> np.ndarray:
 
 
 def _streamed(result: ImputeRes, values: Any) -> ImputeRes:
-    region = replace(result._region, transposed=result._region.transposed and result.method != "auto")
+    region = result._region
     if region.transposed:
         values = (values if hasattr(values, "T") else assemble.as_dask(values)).T
     model, settings = filling.fit_pca(values, result.method, result.seed, result._options)
     fill = LowRank(*model.fill[::-1]) if region.transposed else model.fill
     return replace(
         result,
-        _region=region,
         settings=settings,
         _fills=fill,
         _factors=trial.factors_of(model),
@@ -193,8 +220,7 @@ def list_imputers() -> list[str]:
 
 def imputer_name(name: object) -> str:
     """Our name of an imputer, given in our spelling or R's."""
-    spelt = {"llsimpute": "lls", **r_names.METHODS}.get(str(name).lower(), name)
-    return choose("method", spelt, list_imputers())
+    return choose("method", r_names.ours(name), list_imputers())
 
 
 def imputer_options(name: str) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from pcamethods_py.errors import DataError, choose
 
@@ -110,6 +109,8 @@ def _sets(terms: TermSets) -> list[set[Hashable]]:
 
 
 def _paired_distance(shared: np.ndarray, sizes_a: np.ndarray, sizes_b: np.ndarray) -> float:
+    from scipy.optimize import linear_sum_assignment
+
     sizes = sizes_a[:, None] + sizes_b
     distance = (sizes - 2 * shared) / np.maximum(sizes, 1)
     unpaired = abs(len(sizes_a) - len(sizes_b))

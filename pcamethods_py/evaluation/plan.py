@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from pcamethods_py.errors import choose, whole_number
 from pcamethods_py.evaluation.hiding import checked_rate
 from pcamethods_py.evaluation.matrix import PAPER_MIN_RANGE
+from pcamethods_py.linalg.gaps import solve_cost
 
 # What keeps the quick protocol within seconds: it runs fewer trials above the first, and never exceeds the second.
-MANY_CELLS = 30_000
-MOST_CELLS = 100_000
+MANY_CELLS, MOST_CELLS = 30_000, 100_000
+MANY_OPERATIONS, MOST_OPERATIONS = 6e7, 4e8  # of a round of bpca, which grow with the cube of a row's gaps
 
 
 class Protocol(NamedTuple):
@@ -50,15 +51,12 @@ PROTOCOLS = {
 }
 
 
-def plan_for(protocol: str, shape: tuple[int, int], **given: Any) -> Protocol:
-    """The checked settings for data of this shape. A setting that is `given` as None is the protocol's."""
+def plan_for(protocol: str, shape: tuple[int, int], missing: float, **given: Any) -> Protocol:
+    """The checked settings for data of this shape and share `missing`. One `given` as None is the protocol's."""
     protocol = choose("protocol", protocol, PROTOCOLS)
     plan = PROTOCOLS[protocol]
     if protocol == "quick":
-        width = min(shape[1], int(plan.max_variables))
-        plan = plan._replace(max_samples=min(plan.max_samples, MOST_CELLS // width))
-        if min(shape[0], plan.max_samples) * width > MANY_CELLS:
-            plan = plan._replace(rates=(0.1,), repeats=2)
+        plan = _quick(plan, shape, missing)
     plan = plan._replace(**{name: value for name, value in given.items() if value is not None})
     for name in ("max_samples", "max_variables"):
         if getattr(plan, name) != math.inf:
@@ -67,6 +65,21 @@ def plan_for(protocol: str, shape: tuple[int, int], **given: Any) -> Protocol:
         raise ValueError("rates is empty. Give at least one share of cells to hide, such as 0.05.")
     clusters = sorted({whole_number("A number of clusters", k, 2) for k in _several(plan.clusters)})
     return plan._replace(rates=rates, clusters=clusters, repeats=whole_number("repeats", plan.repeats))
+
+
+def _quick(plan: Protocol, shape: tuple[int, int], missing: float) -> Protocol:
+    """The plan, cut to what takes seconds."""
+    width = min(shape[1], int(plan.max_variables))
+    sides = [min(shape[0], int(plan.max_samples), MOST_CELLS // width), width]
+
+    def operations() -> float:
+        return max(sides) * float(solve_cost(round(min(sides) * (0.1 + 0.9 * missing))))
+
+    while operations() > MOST_OPERATIONS:
+        sides[sides[1] > sides[0]] = int(0.95 * max(sides))
+    if sides[0] * sides[1] > MANY_CELLS or operations() > MANY_OPERATIONS:
+        plan = plan._replace(rates=(0.1,), repeats=2)
+    return plan._replace(max_samples=max(sides[0], 3), max_variables=max(sides[1], 3))
 
 
 def _several(value: Any) -> list[Any]:

@@ -92,6 +92,7 @@ def compare(
     plan = plan_for(
         protocol,
         frame.shape,
+        float(np.isnan(frame.to_numpy()).mean()),
         methods=methods,
         rates=rates,
         repeats=repeats,

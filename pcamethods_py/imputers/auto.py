@@ -9,6 +9,7 @@ import numpy as np
 from pcamethods_py.imputers import conditional, corrections, members, single, uncertainty
 from pcamethods_py.imputers.base import Factors, Fill, batches, hide
 from pcamethods_py.imputers.conditional import Mixture, Rows
+from pcamethods_py.imputers.units import SAME_UNIT
 from pcamethods_py.linalg.gaps import solve_cost
 from pcamethods_py.progress import track
 
@@ -17,8 +18,6 @@ MOST_COLUMNS, MOST_GAPS_A_ROW = 500, 120
 GROUP_ROWS, GROUP_CELLS = 8_000, 1_500_000
 HIDDEN_SHARE, MOST_HIDDEN = 0.1, 10_000
 _UNTRIED_STAGE = 2
-# Columns whose spreads differ from the median by less than this factor keep their proportions.
-_SAME_UNIT = 8.0
 # A dear member is fitted again only if it saves this share of the squared error.
 _LEAST_GAIN = 1e-3
 _DEAR = ({*members.KINDS}, {"low_rank"}, {"neighbours"})
@@ -96,39 +95,39 @@ def auto(values: np.ndarray, *, seed: int = 0) -> Fill:
     order = rng.permutation(len(values))
     groups = [np.sort(order[start::n_groups]) for start in range(n_groups)]
     plan = members.plan(len(groups[0]), values.shape[1])
-    stage, weights, expected, tested = (
-        _UNTRIED_STAGE,
-        {"student": 1.0},
-        None,
-        (np.empty(0), np.empty(0, dtype=int)),
-    )
+    stage, weights, expected = _UNTRIED_STAGE, {"student": 1.0}, None
+    tested = np.empty(0), np.empty(0, dtype=int)
     if trial := _attempt((values[groups[0]] - center) / units, plan.sketch(), HIDDEN_SHARE, rng):
         stage, weights = trial.stage, _weights(trial.found)
         expected = float(np.sqrt(np.mean((trial.errors(weights) * units[trial.columns]) ** 2)))
         tested = trial.ratios(weights)
 
     filled, spread = values.copy(), np.empty(values.shape, dtype=np.float32)
-    groups = [each for each in groups if gaps[each].any()] or groups[:1]
-    for group in track(groups, "auto", len(groups)):
-        part = (values[group] - center) / units
-        rows, guess = Rows(gaps[group]), single.first_guess(part)
+
+    def fit(group: np.ndarray) -> tuple[dict[str, list[Mixture]], np.ndarray]:
+        """Fill these rows, and return the models and the t's scatter."""
+        part, rows = (values[group] - center) / units, Rows(gaps[group])
         if trial:
-            gaussian, student = (single.moved(rows, guess, each) for each in trial.singles)
+            gaussian, student = (single.moved(rows, single.first_guess(part), each) for each in trial.singles)
         else:
-            gaussian, student = _untried(rows, guess)
-        found = members.estimate(
-            part, rows, (gaussian, student), plan.only(weights), np.unique(rows.row_of), rng
-        )
+            gaussian, student = _untried(rows, single.first_guess(part))
+        wanted = np.unique(rows.row_of)
+        found = members.estimate(part, rows, (gaussian, student), plan.only(weights), wanted, rng)
         cells, columns = (group[rows.row_of], rows.column_of), rows.column_of
         filled[cells] = _blend(found, weights) * units[columns] + center[columns]
         spread[cells] = found.sd(weights)
+        return found.models, student.scatter
+
+    groups = [each for each in groups if gaps[each].any()] or groups[:1]
+    for group in track(groups, "auto", len(groups)):
+        models, scatter = fit(group)
     shown = {name: round(weight, 2) for name, weight in weights.items() if abs(weight) >= 0.005}
     return Fill(
         filled,
         {"weights": shown, "expected_error": expected},
-        _factors(student.scatter),
+        _factors(scatter),
         spread[gaps] * np.broadcast_to(units, gaps.shape)[gaps],
-        Blend(center, units, stage, weights, found.models, *tested),
+        Blend(center, units, stage, weights, models, *tested),
     )
 
 
@@ -151,7 +150,7 @@ def _scaling(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     center, spreads = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
     usual = np.median(spreads[varies]) if varies.any() else 1.0
-    return center, np.where(varies, np.clip(usual, spreads / _SAME_UNIT, spreads * _SAME_UNIT), usual)
+    return center, np.where(varies, np.clip(usual, spreads / SAME_UNIT, spreads * SAME_UNIT), usual)
 
 
 def _attempt(

@@ -52,28 +52,24 @@ def searches(name: str, count: int, others: tuple[int, int]) -> Iterator[slice]:
 
 def smallest(scores: np.ndarray, count: int) -> np.ndarray:
     """The columns of each row's `count` smallest scores, the smallest first."""
-    if count >= scores.shape[1]:
-        return np.argsort(scores, axis=1, kind="stable")
     length = scores.shape[1]
-    if (depth := int(np.sqrt(length / count) / 1.2)) > 2:
-        # Deal the columns into piles: the smallest all lie in the piles with the smallest minima, or are left over.
-        piles = length // depth
-        minima = scores[:, : depth * piles].reshape(-1, depth, piles).min(axis=1)
-        best = np.argpartition(minima, count - 1, axis=1)[:, None, :count]
-        columns = (best + piles * np.arange(depth)[:, None]).reshape(len(scores), -1)
-        columns = np.hstack([columns, np.tile(np.arange(depth * piles, length), (len(scores), 1))])
-        return picked(columns, _smallest(picked(scores, columns), count))
-    return _smallest(scores, count)
+    if count >= length:
+        return np.argsort(scores, axis=1, kind="stable")
+    if length < 40 * count:
+        kept = np.argpartition(scores, count - 1, axis=1)[:, :count]
+        return picked(kept, np.argsort(picked(scores, kept), axis=1))
+    # Deal the columns into piles. The smallest lie in the piles with the smallest minima, or are left over.
+    depth = int(np.sqrt(length / count) / 1.2)
+    piles = length // depth
+    best = smallest(scores[:, : depth * piles].reshape(-1, depth, piles).min(axis=1), count)
+    columns = (best[:, None] + piles * np.arange(depth)[:, None]).reshape(len(scores), -1)
+    columns = np.hstack([columns, np.tile(np.arange(depth * piles, length), (len(scores), 1))])
+    return picked(columns, smallest(picked(scores, columns), count))
 
 
 def picked(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Each row's own `columns`; three times as fast as `take_along_axis`."""
+    """Each row's own `columns`, in a third of the time of `take_along_axis`."""
     return matrix.take(columns + np.arange(0, matrix.size, matrix.shape[1])[:, None])
-
-
-def _smallest(scores: np.ndarray, count: int) -> np.ndarray:
-    kept = np.argpartition(scores, count - 1, axis=1)[:, :count]
-    return picked(kept, np.argsort(picked(scores, kept), axis=1))
 
 
 def hide(observed: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from pcamethods_py.imputers.base import batches
 from pcamethods_py.linalg.gaps import GapLayout, solve_cost
 
 # Single precision serves up to this sum of the columns' variance inflation factors.
 _MOST_INFLATION = 2e5
-_CACHE_SHARE = 16  # of a batch: conjugate gradients keep six such arrays
+_CACHE_CELLS = 2**16  # conjugate gradients keep six such arrays
+_MOST_STEPS = 30
 _TINY = 1e-30
-_FEW_GAPS = 10  # a row. Exact solves then cost about as much as a round, and the mean field is at its worst
+# Up to this many gaps a row, or columns, the mean field is at its worst, and exact solves cost about one round.
+_FEW_GAPS, _FEW_COLUMNS = 10, 20
 
 
 class Mixture(NamedTuple):
@@ -34,7 +35,8 @@ class Rows:
         self.row_of, self.column_of = np.divmod(np.flatnonzero(gaps), gaps.shape[1])
         self.cells = self.column_of * len(gaps) + self.row_of  # in a work array, in the data's C order
         self.n_observed = gaps.shape[1] - self.mask.sum(axis=0)
-        self.few_gaps = bool(np.mean(solve_cost(gaps.sum(axis=1))) < solve_cost(_FEW_GAPS))
+        cost = np.mean(solve_cost(gaps.sum(axis=1)))
+        self.few_gaps = gaps.shape[1] <= _FEW_COLUMNS or bool(cost < solve_cost(_FEW_GAPS))
 
     @cached_property
     def layout(self) -> GapLayout:
@@ -54,33 +56,37 @@ def enough_digits(scatter: np.ndarray, precision: np.ndarray) -> type[np.floatin
     return np.float32 if scatter.diagonal() @ precision.diagonal() < _MOST_INFLATION else np.float64
 
 
-def settle(centred: np.ndarray, mask: np.ndarray, precision: np.ndarray, steps: int) -> np.ndarray:
+def settle(centred: np.ndarray, mask: np.ndarray, precision: np.ndarray, tolerance: float) -> np.ndarray:
     """Move the gaps of `centred` toward their conditional means, in place. Returns the rows' squared distances.
 
-    Conjugate gradients, for all rows at once: exact in as many steps as a row has gaps, and close in a few.
+    Conjugate gradients, for all rows at once: exact in as many steps as a row has gaps, and close in a few. They
+    stop when a step moves the gaps by less than `tolerance` of their standard deviation, in root mean square.
     """
     precision, distances = (
         precision.astype(centred.dtype, copy=False),
         np.empty(centred.shape[1], centred.dtype),
     )
     reciprocal = 1 / precision.diagonal()[:, None]
-    for part in batches(centred.shape[1], _CACHE_SHARE * len(centred)):
+    width = max(_CACHE_CELLS // len(centred), 256)
+    for part in (slice(start, start + width) for start in range(0, centred.shape[1], width)):
         own, free = centred[:, part], mask[:, part] * reciprocal
         gradient = precision @ own
         distance, direction = dots(gradient, own), gradient * free
         size = dots(direction, gradient)
-        for left in reversed(range(steps)):
+        enough = tolerance**2 * mask[:, part].sum()
+        for _ in range(_MOST_STEPS):
             image = precision @ direction
             length = size / (dots(image, direction) + _TINY)
             own -= length * direction
             distance -= length * size
-            if left:
-                image *= length
-                gradient -= image
-                scaled = gradient * free
-                size, before = dots(scaled, gradient), size
-                direction *= size / (before + _TINY)
-                direction += scaled
+            if length @ size <= enough:
+                break
+            image *= length
+            gradient -= image
+            scaled = gradient * free
+            size, before = dots(scaled, gradient), size
+            direction *= size / (before + _TINY)
+            direction += scaled
         distances[part] = distance
     return np.maximum(distances, 0, out=distances)
 
@@ -93,9 +99,7 @@ def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def leftover(rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What the observed cells leave open: each gap's variance, and the mean over rows of the gaps' covariance."""
     if rows.few_gaps:
-        ones = np.ones((len(rows.gaps), 1))
-        found = rows.layout.condition_each(np.zeros((len(rows.cells), 1)), precision[None], ones)
-        return found.variances[:, 0], found.covariances[:, :, 0] / len(ones)
+        return exact_leftover(rows, precision)
     # Mean field. A column that is seen in some rows acts as one seen with noise in all, and the noise is such
     # that both leave it the same mean variance (the coherent potential approximation).
     share = np.clip(rows.mask.mean(axis=1, dtype=float), 1e-6, 1 - 1e-6)
@@ -111,6 +115,13 @@ def leftover(rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     np.fill_diagonal(links, 0)
     widening = (links.astype(np.float32) @ rows.mask).take(rows.cells) - (links @ share)[rows.column_of]
     return variances[rows.column_of] * np.exp(np.clip(widening, -2, 2)), covariance
+
+
+def exact_leftover(rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `leftover`, by a solve for each row."""
+    ones = np.ones((len(rows.gaps), 1))
+    found = rows.layout.condition_each(np.zeros((len(rows.cells), 1)), precision[None], ones)
+    return found.variances[:, 0], found.covariances[:, :, 0] / len(ones)
 
 
 def left_out(distances: np.ndarray, influence: np.ndarray | float) -> np.ndarray:

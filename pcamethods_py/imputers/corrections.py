@@ -4,7 +4,7 @@ import numpy as np
 
 from pcamethods_py.imputers.base import batches, picked, smallest
 from pcamethods_py.imputers.conditional import Rows, invert, settle
-from pcamethods_py.imputers.single import FLOOR, LAST_STEPS, Single
+from pcamethods_py.imputers.single import FINE, FLOOR, Single
 
 NEIGHBOURS = 24
 STRENGTH = 0.06
@@ -13,7 +13,7 @@ STRENGTH = 0.06
 def _implied(rows: Rows, start: np.ndarray, precision: np.ndarray) -> np.ndarray:
     """How far the gaps of `start` are from their conditional means."""
     settled = start.copy()
-    settle(settled, rows.mask, precision, LAST_STEPS)
+    settle(settled, rows.mask, precision, FINE)
     return settled.take(rows.cells) - start.take(rows.cells)
 
 

@@ -6,13 +6,13 @@ Sums = tuple[np.ndarray, np.ndarray]  # cross products, and the candidates' sums
 
 
 def _pearson(targets: np.ndarray, observed: np.ndarray, candidates: np.ndarray) -> Sums:
-    counts = observed.sum(axis=1, keepdims=True)
     centred = np.nan_to_num(targets - np.nanmean(targets, axis=1, keepdims=True))
     candidates = candidates - candidates.mean(axis=1, keepdims=True)
+    observed = observed[:1] if observed.all() else observed  # complete targets share their sums of squares
     squares = observed @ np.square(candidates).T
-    explained = np.square(observed / np.sqrt(counts) @ candidates.T)
-    explained *= 1 + 1e-13  # so that a candidate that is constant on these cells ends at or below zero
-    squares -= explained
+    # With a little more, so that a candidate that is constant on these cells ends at or below zero.
+    explained = observed * np.sqrt((1 + 1e-13) / observed.sum(axis=1, keepdims=True)) @ candidates.T
+    squares -= np.square(explained, out=explained)
     return centred @ candidates.T, squares
 
 
@@ -43,9 +43,8 @@ CORRELATIONS = {"pearson": _pearson, "spearman": _spearman, "kendall": _kendall}
 
 
 def closeness(targets: np.ndarray, candidates: np.ndarray, correlation: str) -> np.ndarray:
-    """Squared correlations up to a factor for each target, which leaves their order; 0 where undefined."""
+    """Absolute correlations up to a factor for each target, which leaves their order; 0 where undefined."""
     cross, squares = CORRELATIONS[correlation](targets, (~np.isnan(targets)).astype(float), candidates)
     squares[squares <= 0] = np.inf
-    cross *= cross
-    cross /= squares
-    return cross
+    cross /= np.sqrt(squares, out=squares)
+    return np.abs(cross, out=cross)

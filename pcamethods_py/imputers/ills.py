@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pcamethods_py.errors import whole_number
-from pcamethods_py.imputers.base import Fill, batches, searches, smallest, trial_rows
+from pcamethods_py.imputers.base import Fill, batches, picked, searches, smallest, trial_rows
 from pcamethods_py.imputers.regression import plausible, refill, regress
 
 CANDIDATE_RATIOS = (0.3, 0.45, 0.6, 0.75, 0.9, 1.1, 1.5)
 # Neighbourhoods of every size pass through the singular case, where neighbours and cells are equally many.
 RIDGE = 1e-3
+SETTLED = 0.15  # of the error on hidden cells: a round that moves the fills less is the last
 
 
 def ills(
@@ -28,8 +29,9 @@ def ills(
     most = min(whole_number("max_neighbours", max_neighbours), len(values) - 1)
     limits, gaps = plausible(values), np.isnan(values)
     filled = np.where(gaps, np.nanmean(values, axis=1, keepdims=True), values)
+    error = 0.0
     if ratio == "auto":
-        ratio = _best_ratio(values, filled, most, limits, np.random.default_rng(seed))
+        ratio, error = _best_ratio(values, filled, most, limits, np.random.default_rng(seed))
     if not isinstance(ratio, numbers.Real) or not float(ratio) > 0:
         raise ValueError(f"ratio must be 'auto' or a positive number, not {ratio!r}.")
     incomplete = np.flatnonzero(gaps.any(axis=1))
@@ -40,9 +42,11 @@ def ills(
             rows = incomplete[part]
             yield rows, _within(*_nearest(filled[rows], rows, donors, most), within)
 
-    for _ in range(max_steps):
-        _, n_guarded = refill(values, filled, neighbourhoods(float(ratio)), limits, RIDGE)
-    return Fill(filled, {"ratio": ratio, "n_iter": max_steps, "n_guarded": n_guarded})
+    n_iter, change = 0, np.inf
+    while n_iter < max_steps and change > SETTLED * error * np.sqrt(gaps.sum()):
+        change, n_guarded = refill(values, filled, neighbourhoods(float(ratio)), limits, RIDGE)
+        n_iter += 1
+    return Fill(filled, {"ratio": ratio, "n_iter": n_iter, "n_guarded": n_guarded})
 
 
 class _Donors(NamedTuple):
@@ -75,7 +79,7 @@ def _nearest(
     typical = distances.sum(axis=1, keepdims=True) / (len(donors.rows) - 1)
     distances[np.arange(len(own)), own] = np.inf
     nearest = smallest(distances, most)
-    return nearest, np.take_along_axis(distances, nearest, axis=1) / np.where(typical > 0, typical, 1.0)
+    return nearest, picked(distances, nearest) / np.where(typical > 0, typical, 1.0)
 
 
 def _within(nearest: np.ndarray, relative: np.ndarray, ratio: float) -> np.ndarray:
@@ -86,8 +90,8 @@ def _within(nearest: np.ndarray, relative: np.ndarray, ratio: float) -> np.ndarr
 
 def _best_ratio(
     values: np.ndarray, donors: np.ndarray, most: int, limits: tuple[float, float], rng: np.random.Generator
-) -> float:
-    """The ratio that best restores cells hidden in a sample of the rows."""
+) -> tuple[float, float]:
+    """The ratio that best restores cells hidden in a sample of the rows, and its root mean square error."""
     rows, hidden = trial_rows(values, rng)
     errors, measured = np.zeros(len(CANDIDATE_RATIOS)), _Donors.of(donors)
     for part in batches(len(rows), len(values)):
@@ -98,4 +102,4 @@ def _best_ratio(
         for index, ratio in enumerate(CANDIDATE_RATIOS):
             estimates, _ = regress(targets, donors, _within(nearest, relative, ratio), limits, ridge=RIDGE)
             errors[index] += np.square(estimates - truth)[hidden[part]].sum()
-    return CANDIDATE_RATIOS[int(errors.argmin())]
+    return CANDIDATE_RATIOS[int(errors.argmin())], float(np.sqrt(errors.min() / max(hidden.sum(), 1)))

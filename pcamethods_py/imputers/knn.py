@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from pcamethods_py.errors import whole_number
-from pcamethods_py.imputers.base import Fill, batches, searches, smallest
+from pcamethods_py.imputers.base import Fill, batches, picked, searches, smallest
+from pcamethods_py.linalg.arrays import zeroed
 
 # Distances come from sums of squares, so below this share of the data's variance they are rounding.
 ROUNDING = 1e-13
@@ -25,9 +26,8 @@ def from_donors(targets: np.ndarray, donors: np.ndarray, *, k: int = 10) -> np.n
         observed = ~np.isnan(rows)
         return observed.astype(np.float32), np.where(observed, (rows - middle) / unit, 0.0)
 
-    @lru_cache(
-        maxsize=2
-    )  # large data is prepared anew for each batch, since its terms are three times its size
+    # Large data is prepared anew for each batch, since its terms are three times its size.
+    @lru_cache(maxsize=2)
     def terms(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         present, centred = parts(donors[start:stop])
         return present.T, np.hstack([centred**2, present, centred]).T
@@ -53,27 +53,24 @@ def _estimates(
     values: np.ndarray, distances: np.ndarray, at: np.ndarray, columns: np.ndarray, k: int
 ) -> np.ndarray:
     """One shortlist a row serves most of its gaps; it is widened for those with too few donors on it."""
-    estimates, pending, width = np.empty(len(at)), np.arange(len(at)), 3 * k
+    estimates, pending = np.empty(len(at)), np.arange(len(at))
+    width = int((k + 5) / max(1 - 1.2 * len(at) / (len(distances) * values.shape[1]), 0.1) * 1.1)
     while len(pending):
         rows, place = np.unique(at[pending], return_inverse=True)
-        shortlist = smallest(distances if len(rows) == len(distances) else distances[rows], width)
-        settled = np.empty(len(pending), dtype=bool)
-        for part in batches(len(pending), shortlist.shape[1]):
-            cells, donors = pending[part], shortlist[place[part]]
-            offered = values[donors, columns[cells, None]]
-            rank = np.cumsum(~np.isnan(offered), axis=1)
-            used = ~np.isnan(offered) & (rank <= k)
-            estimates[cells] = _weighted(offered, np.where(used, distances[at[cells, None], donors], np.inf))
-            settled[part] = (rank[:, -1] >= k) | (width >= len(values))
-        pending, width = pending[~settled], 8 * width
+        own = distances if len(rows) == len(distances) else distances[rows]
+        shortlist = smallest(own, width)
+        squares = picked(own, shortlist).T.copy()
+        # Twins, at distance zero, share all the weight.
+        closeness = np.where(squares <= ROUNDING, 1e50, np.maximum(squares, ROUNDING) ** -0.5)
+        starts, settled = shortlist.T.copy() * values.shape[1], np.empty(len(pending), dtype=bool)
+        for part in batches(len(pending), 16 * len(starts)):
+            offered = values.take(starts.take(place[part], axis=1) + columns[pending[part]])
+            used = ~np.isnan(offered)
+            rank = np.cumsum(used, axis=0, dtype=np.int32)
+            used &= rank <= k
+            weights = closeness.take(place[part], axis=1) * used
+            with np.errstate(invalid="ignore"):
+                means = np.einsum("ij,ij->j", weights, zeroed(offered, ~used)) / weights.sum(axis=0)
+            estimates[pending[part]], settled[part] = means, (rank[-1] >= k) | (width >= len(values))
+        pending, width = pending[~settled], 4 * width
     return estimates
-
-
-def _weighted(offered: np.ndarray, squared_distances: np.ndarray) -> np.ndarray:
-    """Means with weights 1 / distance. Twins, at distance zero, share all the weight."""
-    twins = squared_distances <= ROUNDING
-    weights = np.where(
-        twins.any(axis=1, keepdims=True), twins, np.maximum(squared_distances, ROUNDING) ** -0.5
-    )
-    with np.errstate(invalid="ignore"):
-        return np.where(weights > 0, weights * offered, 0.0).sum(axis=1) / weights.sum(axis=1)

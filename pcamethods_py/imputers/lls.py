@@ -90,9 +90,10 @@ def _neighbours(
         targets = (start if all_variables else values)[rows[part]]
         if hidden is not None:
             targets = np.where(hidden[part], means if all_variables else np.nan, targets)
-        slabs = batches(len(pool), values.shape[1])
-        scores = np.hstack([closeness(targets, start[pool[slab]], correlation) for slab in slabs])
-        scores *= earlier
+        scores = np.empty((len(targets), len(pool)))
+        for slab in batches(len(pool), values.shape[1]):
+            found = closeness(targets, start.take(pool[slab], axis=0), correlation)
+            np.multiply(found, earlier[slab], out=scores[:, slab])
         itself = place[rows[part]]
         scores[itself >= 0, itself[itself >= 0]] = np.inf
         chosen[part] = pool[smallest(scores, k)]

@@ -56,10 +56,9 @@ def plan(n_rows: int, n_columns: int) -> Plan:
     affordable = _MOST_ENTRIES / n_columns**2
     largest = min(max(1.8 * (n_rows / n_columns) ** 0.65, 7), 64, n_rows / 5, affordable / 1.5)
     sizes = [(kind, max(round(share * largest), 2)) for kind, share in zip(cycle(KINDS), _SIZES)]
-    sizes = sizes[
-        : np.searchsorted(np.cumsum([size for _, size in sizes]), affordable) if largest >= 2 else 0
-    ]
-    return Plan(sizes, ["neighbours", *["low_rank"] * (n_rows < single.FEW_ROWS * n_columns)])
+    count = np.searchsorted(np.cumsum([size for _, size in sizes]), affordable) if largest >= 2 else 0
+    few_rows = n_rows < single.FEW_ROWS * n_columns
+    return Plan(sizes[:count], ["neighbours", "low_rank"] if few_rows else ["neighbours"])
 
 
 def estimate(
@@ -82,11 +81,14 @@ def estimate(
             fills[name], variances[name] = np.mean([each[1:] for each in fits], axis=0)
     if "low_rank" in plan.others:
         fills["low_rank"] = _low_rank(values.T).take(rows.cells)
+    # One wild cell makes a t take its whole row for wild. No error is likely to exceed the span of the data, though.
+    variances = {name: np.minimum(each, np.ptp(gaussian.centred) ** 2) for name, each in variances.items()}
+    sd = np.sqrt(np.minimum(variances["student"], gaussian.scatter.diagonal()[rows.column_of]))
     shifts = {
         "outliers": corrections.outliers(rows, student),
         "tamed_covariance": corrections.tamed_covariance(rows, student, mixer.unseen),
         "similar_columns": corrections.similar_columns(rows, student),
-        "other_gaps": corrections.other_gaps(rows, student) * np.sqrt(variances["student"]),
+        "other_gaps": corrections.other_gaps(rows, student) * sd,
     }
     if "neighbours" in plan.others:
         shifts["neighbours"] = corrections.neighbours(rows, student, wanted)

@@ -13,7 +13,7 @@ from pcamethods_py.imputers.single import Single
 
 _DEGREES = 12.0
 _MEAN_PRIOR_ROWS, _NOISE_PRIOR_ROWS = 3.0, 20.0
-_STEPS = (2, 2, 4)  # of conjugate gradients, round by round
+_TOLERANCES = (0.4, 0.4, 0.1)  # of the fills, round by round
 _OUT_OF_REACH = 4.5  # in log density, below a row's best component: there its gaps are not worked out
 _TEMPERATURE = 1.2  # the components are estimates, so the memberships are less sure than they look
 
@@ -51,10 +51,10 @@ class Mixer:
     def fit(self, kind: Kind, count: int, rng: np.random.Generator) -> tuple[Mixture, np.ndarray, np.ndarray]:
         """A mixture of `count` components, and each gap's mean and variance under it."""
         belief = self._split(count, rng)
-        for steps in _STEPS:
+        for tolerance in _TOLERANCES:
             model, influence = self._refit(belief, kind)
             del belief  # the largest thing here
-            belief = self._expect(model, influence, steps)
+            belief = self._expect(model, influence, tolerance)
         return model._replace(means=model.means + self.whole.mean), *self._moments(belief)
 
     def _split(self, count: int, rng: np.random.Generator) -> _Belief:
@@ -97,7 +97,7 @@ class Mixer:
         squares /= mass[:, :, None] + prior
         return Mixture(means, squares, sizes, _DEGREES), weights / (mass + prior)
 
-    def _expect(self, model: Mixture, influence: np.ndarray, steps: int) -> _Belief:
+    def _expect(self, model: Mixture, influence: np.ndarray, tolerance: float) -> _Belief:
         """The E step."""
         rows, whole, means = self.rows, self.whole, model.means.astype(self.dtype)
         precisions, volumes = (
@@ -122,7 +122,9 @@ class Mixer:
         centred = [whole.centred.take(each, axis=1) for each in members]
         for index, (within, each) in enumerate(zip(members, centred, strict=True)):
             each -= means[index, :, None]
-            distances[index, within] = settle(each, rows.mask.take(within, axis=1), precisions[index], steps)
+            distances[index, within] = settle(
+                each, rows.mask.take(within, axis=1), precisions[index], tolerance
+            )
         evidence, apart = judged()
         memberships = conditional.normalized(evidence / _TEMPERATURE) * near
         weights = (_DEGREES + rows.n_observed) / (_DEGREES + apart)

@@ -1,16 +1,19 @@
 """Many small least-squares fits at once: each row with gaps on its own neighbours."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
+from scipy.linalg import lapack
 
-from pcamethods_py.imputers.base import batches
+from pcamethods_py.imputers.base import batches, picked
 
 # Normal equations keep 7 digits up to this condition number; the rest go through the SVD.
 WELL_CONDITIONED = 3e7
 SINGULAR = float(np.sqrt(np.finfo(float).eps))
 FAR = 0.5  # of the data's span, beyond its range
 GUARD_RIDGE = 0.1
+_BY_CHOLESKY = 30  # unknowns from which a call of LAPACK for each system beats NumPy's batched LU
 
 
 def plausible(values: np.ndarray) -> tuple[float, float]:
@@ -31,16 +34,20 @@ def regress(
 
     A neighbour of -1 stands for none.
     """
-    filled, n_guarded = np.empty_like(targets), 0
-    for part in batches(len(targets), 8 * neighbours.shape[1] * targets.shape[1]):
-        own, design = targets[part], donors[neighbours[part]]
-        design[neighbours[part] < 0] = 0
+    filled, n_guarded = targets.copy(), 0
+    counts = np.sum(~np.isnan(targets), axis=1)
+    order = np.argsort(counts, kind="stable")  # rows that are alike in this share a batch and its padding
+    for part in batches(len(targets), 3 * neighbours.shape[1] * targets.shape[1]):
+        rows = order[part]
+        own, chosen = targets[rows], neighbours[rows]
+        design = donors.take(chosen, axis=0)
+        design[chosen < 0] = 0
         estimates = _predict(own, design, ridge)
         wild = np.isnan(own) & ~((estimates >= limits[0]) & (estimates <= limits[1]))
         if (redo := wild.any(axis=1)).any():
             estimates[wild] = np.clip(_predict(own[redo], design[redo], GUARD_RIDGE), *limits)[wild[redo]]
             n_guarded += int(wild.sum())
-        filled[part] = np.where(np.isnan(own), estimates, own)
+        filled[rows] = np.where(np.isnan(own), estimates, own)
     return filled, n_guarded
 
 
@@ -65,24 +72,36 @@ def refill(
 def _predict(targets: np.ndarray, design: np.ndarray, ridge: float) -> np.ndarray:
     """Minimum-norm least squares, solved in the neighbours or in the observed cells, whichever are fewer."""
     observed = ~np.isnan(targets)
-    known, seen = np.where(observed, targets, 0.0)[:, :, None], design * observed[:, None, :]
+    known, in_cells = np.where(observed, targets, 0.0)[:, :, None], observed.sum(axis=1) <= design.shape[1]
     weights, doubtful = np.empty((*design.shape[:2], 1)), np.empty(len(targets), dtype=bool)
-    in_cells = observed.sum(axis=1) <= design.shape[1]
-    if not in_cells.all():
-        rows = ~in_cells if in_cells.any() else slice(None)
-        own = seen[rows]
-        weights[rows], doubtful[rows] = _solve(own @ own.mT, own @ known[rows], ridge)
-    if in_cells.any():
-        rows = slice(None) if in_cells.all() else in_cells
-        own, right = seen[rows], known[rows]
-        if 2 * (most := observed[rows].sum(axis=1).max()) < targets.shape[1]:
-            cells = np.argsort(~observed[rows], axis=1, kind="stable")[:, None, :most]
-            own, right = np.take_along_axis(own, cells, axis=2), np.take_along_axis(right, cells.mT, axis=1)
-        dual, doubtful[rows] = _solve(own.mT @ own, right, ridge)
-        weights[rows] = own @ dual
+    for solver, wanted in ((_in_cells, in_cells), (_in_neighbours, ~in_cells)):
+        if wanted.any():
+            rows = slice(None) if wanted.all() else wanted
+            weights[rows], doubtful[rows] = solver(design[rows], known[rows], observed[rows], ridge)
     if not ridge and doubtful.any():
-        weights[doubtful] = np.linalg.pinv(seen[doubtful].mT, rtol=SINGULAR) @ known[doubtful]
-    return (design.mT @ weights)[:, :, 0]
+        seen = design[doubtful] * observed[doubtful, None, :]
+        weights[doubtful] = np.linalg.pinv(seen.mT, rtol=SINGULAR) @ known[doubtful]
+    return (weights.mT @ design)[:, 0]
+
+
+def _in_neighbours(
+    design: np.ndarray, known: np.ndarray, observed: np.ndarray, ridge: float
+) -> tuple[np.ndarray, np.ndarray]:
+    seen = design * observed[:, None, :].astype(float)
+    return _solve(seen @ seen.mT, seen @ known, ridge)
+
+
+def _in_cells(
+    design: np.ndarray, known: np.ndarray, observed: np.ndarray, ridge: float
+) -> tuple[np.ndarray, np.ndarray]:
+    if (most := observed.sum(axis=1).max()) < 0.85 * observed.shape[1] - 16:
+        cells = np.argsort(~observed, axis=1, kind="stable")[:, :most]
+        design = np.stack([each.take(own, axis=1) for each, own in zip(design, cells, strict=True)])
+        known, observed = picked(known[:, :, 0], cells)[:, :, None], picked(observed, cells)
+    gram = design.mT @ design
+    gram[~observed] = gram.mT[~observed] = 0
+    dual, doubtful = _solve(gram, known, ridge)
+    return design @ dual, doubtful
 
 
 def _solve(gram: np.ndarray, right: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
@@ -92,9 +111,18 @@ def _solve(gram: np.ndarray, right: np.ndarray, ridge: float) -> tuple[np.ndarra
     size[size == 0] = 1.0
     diagonal += np.where(diagonal > 0, ridge * size + 4e-15 * diagonal, size)
     # A fixed probe, solved alongside, grows by about the inverse of the smallest eigenvalue.
-    probe = np.broadcast_to(np.sin(np.arange(1.0, gram.shape[1] + 1) ** 2)[:, None], right.shape)
-    try:
-        solved = np.linalg.solve(gram, np.concatenate([right, probe], axis=2))
-    except np.linalg.LinAlgError:  # one exact zero among the pivots stops the whole batch
-        return np.zeros_like(right), np.ones(len(gram), dtype=bool)
-    return solved[:, :, :1], ~(np.abs(solved[:, :, 1] * size).max(axis=1) * gram.shape[1] < WELL_CONDITIONED)
+    sides = np.concatenate([right, right], axis=2)
+    sides[:, :, 1] = size * np.sin(np.arange(1.0, gram.shape[1] + 1) ** 2)
+    solved = _solutions(gram, sides)
+    return solved[:, :, :1], ~(np.abs(solved[:, :, 1]).max(axis=1) * gram.shape[1] < WELL_CONDITIONED)
+
+
+def _solutions(grams: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """NaN for a singular system."""
+    if grams.shape[1] < _BY_CHOLESKY:
+        with suppress(np.linalg.LinAlgError):  # one exact zero among the pivots stops the whole batch
+            return np.linalg.solve(grams, sides)
+    for gram, side in zip(grams, sides, strict=True):
+        _, solved, failed = lapack.dposv(gram.T, side, lower=True, overwrite_a=True)
+        side[...] = np.nan if failed else solved
+    return sides

@@ -20,8 +20,8 @@ from pcamethods_py.imputers.uncertainty import DEGREES_OF_FREEDOM
 
 _GAUSSIAN = 1e6  # degrees of freedom
 FLOOR = 1e-9  # of the data's variance; keeps the scatter of data without noise regular
-_STAGES, _ROUNDS = 16, 2
-_STEPS, LAST_STEPS = 3, 8  # of conjugate gradients: from the round before, and for an answer
+_STAGES = 16
+_ROUGH, FINE = 0.03, 0.01  # tolerances for the fills: within EM, and for an answer
 # Rows a column. With more, a full covariance is well known: it needs little shrinking, and no low-rank member.
 FEW_ROWS = 100
 _TALL = 10  # rows a column
@@ -68,10 +68,10 @@ def _ridge(scatter: np.ndarray, rows: Rows) -> np.ndarray:
     return n_columns / (n_rows + 1 - rows.gaps.sum(axis=0)) * variances / (np.square(vectors) @ (1 / values))
 
 
-def _expect(rows: Rows, single: Single, steps: int, influence: np.ndarray | float = 0.0) -> Single:
+def _expect(rows: Rows, single: Single, tolerance: float, influence: np.ndarray | float = 0.0) -> Single:
     """The E step, from the fills that `single` has. `influence` is each row's share in the scatter."""
     centred = single.centred.astype(enough_digits(single.scatter, single.precision))
-    distances = settle(centred, rows.mask, single.precision, steps).astype(float)
+    distances = settle(centred, rows.mask, single.precision, tolerance).astype(float)
     distances /= left_out(distances, influence)
     weights = (single.degrees + rows.n_observed) / (single.degrees + distances)
     return single._replace(centred=centred, weights=weights)
@@ -79,11 +79,9 @@ def _expect(rows: Rows, single: Single, steps: int, influence: np.ndarray | floa
 
 def improve(rows: Rows, single: Single, ridge: np.ndarray, degrees: float, rounds: int) -> Single:
     """Rounds of EM."""
-    n_rows, n_columns = rows.gaps.shape
-    # With fewer rows the ridge makes EM quick, and the algebra on columns would cost more than the rest of a round.
-    tall = n_rows >= _TALL * n_columns
+    n_rows, tall = len(rows.gaps), _is_tall(rows)
     for done in range(rounds):
-        if tall or not done:
+        if tall or done % 2 == 0:
             unseen = leftover(rows, single.precision)[1] * n_rows
         # Dividing by the weights rather than the count has the same fixed point, and gets there sooner.
         total = single.weights.sum()
@@ -95,7 +93,7 @@ def improve(rows: Rows, single: Single, ridge: np.ndarray, degrees: float, round
         if tall:
             scatter = _hastened(single.scatter, scatter, unseen / total)
         single = Single(single.mean + shift, scatter, invert(scatter)[0], ridge, degrees, centred, shares)
-        single = _expect(rows, single, _STEPS, shares)
+        single = _expect(rows, single, _ROUGH, shares)
     return single
 
 
@@ -111,6 +109,16 @@ def _hastened(before: np.ndarray, after: np.ndarray, unseen: np.ndarray) -> np.n
     return stretched @ (axes.T @ after @ axes - np.diag(shares)) @ stretched.T
 
 
+def _is_tall(rows: Rows) -> bool:
+    """Whether algebra on the columns costs less than a pass over the rows, so that every round can afford it."""
+    return len(rows.gaps) >= _TALL * rows.gaps.shape[1]
+
+
+def _rounds(rows: Rows) -> int:
+    """EM slows with the share of gaps, and the more so where it is not hastened."""
+    return 2 + int((6 if _is_tall(rows) else 15) * (len(rows.cells) / rows.gaps.size) ** 2)
+
+
 def gaussian(rows: Rows, guess: np.ndarray) -> Single:
     """A Gaussian, from the first `guess`."""
     mean = guess.mean(axis=1)
@@ -119,14 +127,14 @@ def gaussian(rows: Rows, guess: np.ndarray) -> Single:
     ridge = 3 * _ridge(scatter, rows)
     scatter += np.diag(ridge + FLOOR)
     start = Single(mean, scatter, invert(scatter)[0], ridge, _GAUSSIAN, centred, np.ones(len(rows.gaps)))
-    return improve(rows, _expect(rows, start, _STEPS), ridge, _GAUSSIAN, _ROUNDS + 1)
+    return improve(rows, _expect(rows, start, _ROUGH), ridge, _GAUSSIAN, _rounds(rows) + 1)
 
 
 def path(rows: Rows, single: Single) -> Iterator[Single]:
     """From the Gaussian, t distributions whose scatter is shrunk less and less."""
     ridge = 6 * _ridge(single.scatter, rows)
     for stage in range(_STAGES):
-        single = improve(rows, single, ridge / 3**stage, DEGREES_OF_FREEDOM, _ROUNDS)
+        single = improve(rows, single, ridge / 3**stage, DEGREES_OF_FREEDOM, _rounds(rows))
         yield single
 
 
@@ -152,10 +160,10 @@ def best_stage(rows: Rows, gaussian: Single, error: Callable[[Single], float]) -
 
 def moved(rows: Rows, guess: np.ndarray, single: Single) -> Single:
     """A distribution fitted to other cells, carried on with these."""
-    start = _expect(rows, single._replace(centred=guess - single.mean[:, None]), LAST_STEPS)
-    return improve(rows, start, single.ridge, single.degrees, _ROUNDS + 1)
+    start = _expect(rows, single._replace(centred=guess - single.mean[:, None]), FINE)
+    return improve(rows, start, single.ridge, single.degrees, 2 * _rounds(rows) - 1)
 
 
 def finished(rows: Rows, single: Single) -> Single:
     """With its fills settled."""
-    return _expect(rows, single, LAST_STEPS)._replace(weights=single.weights)
+    return _expect(rows, single, FINE)._replace(weights=single.weights)

@@ -1,7 +1,10 @@
 """Support vector regression (Wang et al. 2006). Rows are the observations."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
+from pcamethods_py.blocks import threads
 from pcamethods_py.errors import whole_number
 from pcamethods_py.imputers.base import Fill
 from pcamethods_py.progress import track
@@ -40,15 +43,21 @@ def from_donors(
     max_rows, order = whole_number("max_rows", max_rows), np.random.default_rng(seed).permutation(len(donors))
     middle, filled = np.nanmean(donors, axis=0), targets.copy()
     unit = np.sqrt(np.nanvar(donors - middle, axis=1).mean() * len(middle) / SQUARED_LENGTH) or 1.0
-    for column in track(np.flatnonzero(np.isnan(targets).any(axis=0)).tolist(), "svr"):
+
+    def fill(column: int) -> None:
         known = (donors[np.sort(order[~np.isnan(donors[order, column])][:max_rows])] - middle) / unit
         inputs, level = _coded(known, column)
-        model = SVR(C=c, gamma=gamma, epsilon=epsilon)
+        # Solving to finer than the tube's width takes twice the time, and gives no better fills.
+        model = SVR(C=c, gamma=gamma, epsilon=epsilon, tol=min(max(epsilon, 1e-3), 1e-2))
         model.random_state = 0  # unused by the solver, but otherwise drawn from the global generator
         model.fit(inputs, known[:, column] - level)
         wanted = np.isnan(targets[:, column])
         inputs, level = _coded((targets[wanted] - middle) / unit, column)
         filled[wanted, column] = (model.predict(inputs) + level) * unit + middle[column]
+
+    columns = np.flatnonzero(np.isnan(targets).any(axis=0)).tolist()
+    with threads.borrowed() as allowed, ThreadPoolExecutor(allowed) as pool:
+        list(track(pool.map(fill, columns), "svr", len(columns)))
     return filled
 
 

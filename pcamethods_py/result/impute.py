@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from pcamethods_py.blocks import assemble, storage, threads
+from pcamethods_py.blocks import Blocks, assemble, storage, threads
 from pcamethods_py.containers import Table
 from pcamethods_py.errors import DataError, require, whole_number
 from pcamethods_py.imputers.base import Factors, Fill
 from pcamethods_py.imputers.uncertainty import correlated_noise
+from pcamethods_py.imputers.units import Units
 from pcamethods_py.linalg.arrays import LowRank
-from pcamethods_py.preprocess import Survey
+from pcamethods_py.preprocess import Survey, survey
 from pcamethods_py.result import display, filling, trial
+from pcamethods_py.result.matching import match
 
 _LOW_RANK_SHARE = 0.42  # gaps at random would lie at 0.5 of the variables, ranked by their means
 
@@ -27,6 +29,7 @@ class Region:
     columns: np.ndarray
     transposed: bool
     log: bool
+    units: Units | None = None  # of the variables, where those are the observations
 
     @property
     def whole(self) -> bool:
@@ -40,7 +43,24 @@ class Region:
 
     def take(self, values: np.ndarray) -> np.ndarray:
         """The numbers to model. They may be the caller's own."""
-        return np.log(self.cut(values), dtype=float) if self.log else self.cut(values)
+        return self.modelled(self.cut(values), np.s_[:, None])
+
+    def modelled(self, values: np.ndarray, variables: Any) -> np.ndarray:
+        """`values` on the model's scale. `variables` picks theirs from an array over the part's variables."""
+        if self.units:
+            return (values - self.units.offset[variables]) / self.units.factor[variables]
+        return np.log(values, dtype=float) if self.log else values
+
+    def restored(self, values: np.ndarray, variables: Any) -> np.ndarray:
+        """The inverse of `modelled`."""
+        if self.units:
+            return values * self.units.factor[variables] + self.units.offset[variables]
+        return np.exp(values) if self.log else values
+
+    def variables_of(self, gaps: np.ndarray) -> np.ndarray:
+        """Which of the part's variables each of its `gaps` lies in, in C order."""
+        places = np.arange(self.columns.sum(), dtype=np.int32)
+        return np.broadcast_to(places[:, None] if self.transposed else places, gaps.shape)[gaps]
 
     def scatter(self, cells: np.ndarray, gaps: np.ndarray, into: np.ndarray) -> np.ndarray:
         """Write one number for each gap of the part, given in the part's C order, into a whole matrix."""
@@ -134,7 +154,11 @@ class ImputeRes:
             return None
         sd = np.where(self._gaps, np.nan, 0.0)
         if self._factors is not None:
-            self._region.scatter(self._gap_sd * (self._fills if self._region.log else 1), self._gaps, sd)
+            region = self._region
+            slopes = (
+                region.units.factor[self._gap_variables] if region.units else self._fills if region.log else 1
+            )
+            region.scatter(self._gap_sd * slopes, self._gaps, sd)
         return self._table.wrap(self._stored_alike(sd))
 
     def draw(self, n: int = 1, *, seed: int | None = None) -> list[Any]:
@@ -156,18 +180,27 @@ class ImputeRes:
         rng = np.random.default_rng([self.seed if seed is None else whole_number("seed", seed, least=0), 1])
         errors = correlated_noise(self._region.cut(self._gaps), self._factors, n, rng)
         errors *= self._gap_sd
-        fills = np.asarray(self._fills)
-        return [
-            self._completed(fills * np.exp(each) if self._region.log else fills + each) for each in errors
-        ]
+        errors += self._region.modelled(np.asarray(self._fills), self._gap_variables)
+        drawn = self._region.restored(errors, self._gap_variables)
+        return [self._completed(np.where(self._gap_sd > 0, each, self._fills)) for each in drawn]
 
-    def fill_new(self, rows: np.ndarray) -> np.ndarray:
-        """A copy of an array of new samples, each filled from this data and from itself alone."""
-        region, filled = self._region, np.array(rows, dtype=storage.float_dtype(rows.dtype))
-        if filled.ndim != 2 or filled.shape[1] != len(region.columns):
-            raise DataError(
-                f"The new data has shape {filled.shape}, but the imputer has {len(region.columns)} variables."
-            )
+    def fill_new(self, rows: Any, *, missing_values: Any = None) -> Any:
+        """New samples in their own type, each filled from this data and from itself alone.
+
+        Variables are matched by name where both sides have names. `missing_values` is as for `impute`.
+        """
+        if isinstance(rows, np.ndarray) and not len(rows):
+            return rows.astype(storage.float_dtype(rows.dtype))
+        new = match(self._table, rows, missing_values=missing_values)
+        values = assemble.in_memory(new.table.values)
+        completed = values.astype(storage.float_dtype(values.dtype))
+        own = completed[:, new.positions]
+        survey(Blocks.of(own), new.names)  # refuses Inf
+        completed[:, new.positions] = self._filled_rows(own)
+        return new.table.wrap_completed(completed)
+
+    def _filled_rows(self, filled: np.ndarray) -> np.ndarray:
+        region = self._region
         gaps = np.isnan(filled[:, region.columns])
         wanted = np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1))
         if not len(wanted):
@@ -177,7 +210,7 @@ class ImputeRes:
             raise DataError(
                 "log=True needs positive values, but the new data has others. Do zeros stand for gaps?"
             )
-        new = np.log(filled[cells], dtype=float) if region.log else filled[cells].astype(float)
+        new = region.modelled(filled[cells].astype(float), np.s_[:])
         with threads.borrowed():
             known, done = self._training
             arguments = done, self.method, self.seed, filling.chosen(self._options, done.settings)
@@ -186,7 +219,7 @@ class ImputeRes:
             else:
                 new = filling.further_rows(new, known, *arguments)
         unknown = np.isnan(new) | (constant(self._survey)[region.columns] & filling.borrows(self.method))
-        new = np.where(unknown, self._survey.mean[region.columns], np.exp(new) if region.log else new)
+        new = np.where(unknown, self._survey.mean[region.columns], region.restored(new, np.s_[:]))
         filled[cells] = np.where(gaps[wanted], new, filled[cells])
         return filled
 
@@ -197,7 +230,9 @@ class ImputeRes:
         if self._fills is None:  # complete data gave no cause for a fit so far
             return known, filling.fill(known, self.method, self.seed, self._options)
         completed = known.copy()
-        completed[self._region.cut(self._gaps)] = np.log(self._fills) if self._region.log else self._fills
+        completed[self._region.cut(self._gaps)] = self._region.modelled(
+            np.asarray(self._fills), self._gap_variables
+        )
         return known, Fill(completed, self.settings, learnt=self._learnt)
 
     @cached_property
@@ -209,13 +244,16 @@ class ImputeRes:
         return np.isnan(assemble.in_memory(self._table.values))
 
     @cached_property
+    def _gap_variables(self) -> np.ndarray:
+        return self._region.variables_of(self._region.cut(self._gaps))
+
+    @cached_property
     def _gap_sd(self) -> np.ndarray:
         """Of the region's gaps, on the modelled scale. It may cost further fits, so it waits to be asked for."""
         with threads.borrowed():
             values = self._region.take(assemble.in_memory(self._table.values))
             sd = trial.calibrated_sd(values, self._learnt, self._sd, self.seed)
-        varies = np.broadcast_to(~constant(self._survey), self._gaps.shape)
-        return sd * self._region.cut(varies)[self._region.cut(self._gaps)]
+        return sd * ~constant(self._survey)[self._region.columns][self._gap_variables]
 
     def _completed(self, fills: Any) -> Any:
         values = assemble.in_memory(self._table.values)

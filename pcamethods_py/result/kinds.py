@@ -15,6 +15,7 @@ from pcamethods_py.errors import choose
 from pcamethods_py.imputers.auto import Blend
 from pcamethods_py.imputers.base import Factors
 from pcamethods_py.imputers.conditional import Mixture
+from pcamethods_py.imputers.units import Units
 from pcamethods_py.linalg.arrays import LowRank
 from pcamethods_py.methods import bpca, gaussian, nipals, nlpca_decoder, robust, rotated
 from pcamethods_py.model import Model, Spec
@@ -31,6 +32,7 @@ RECORDS: dict[str, Any] = {
     "impute_result": ImputeRes,
     "survey": Survey,
     "region": Region,
+    "units": Units,
     "factors": Factors,
     "blend": Blend,
     "mixture": Mixture,

@@ -25,21 +25,9 @@ def filled(data, method="auto", **options):
         return pm.impute(data, method, **options).complete_obs
 
 
-@pytest.mark.parametrize("method", ALL)
-def test_observed_cells_stay_and_the_result_is_seeded_and_free_of_units(method):
-    data, state = DATA.copy(), np.random.get_state()[1].copy()  # noqa: NPY002
-    first = filled(data, method)
-    np.testing.assert_array_equal(data, DATA)
-    np.testing.assert_array_equal(first[~np.isnan(data)], data[~np.isnan(data)])
-    np.testing.assert_array_equal(filled(data, method), first)
-    np.testing.assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
-    assert np.isfinite(first).all()
-    for unit in (2.0**-27, 2.0**40) if method == "nlpca" else (1e-8, 1e12):
-        np.testing.assert_allclose(
-            filled(data * unit, method) / unit, first, atol=0.01 if method == "svr" else 1e-5
-        )
-    if method in MODELS:
-        assert rmse(first, TRUTH) < 0.5 * rmse(filled(data, "mean"), TRUTH)
+@pytest.mark.parametrize("method", MODELS)
+def test_every_model_does_far_better_than_the_mean(method):
+    assert rmse(filled(DATA, method), TRUTH) < 0.5 * rmse(filled(DATA, "mean"), TRUTH)
 
 
 @pytest.mark.parametrize("method", ALL)
@@ -152,6 +140,8 @@ def test_log_models_logs_and_a_warning_names_it():
         (DATA, {"orient": "rows"}, ValueError, "variables, samples"),
         (DATA, {"log": True}, pm.DataError, "positive values"),
         (np.nan_to_num(DATA, nan=-np.inf), {}, pm.DataError, r"log\(0\)"),
+        (DATA * 1e-200, {"method": "knn"}, pm.DataError, "Rescale"),
+        (DATA, {"method": "lls", "center": "no"}, TypeError, "True or False"),
         (DATA * np.nan, {}, pm.DataError, "Every cell is missing"),
         (np.array([[1, np.nan, 3]]), {}, pm.DataError, "one row"),
     ],

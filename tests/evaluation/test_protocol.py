@@ -9,6 +9,7 @@ from sklearn.impute import SimpleImputer
 import pcamethods_py as pm
 from pcamethods_py import DataError, DataWarning
 from pcamethods_py.evaluation import adbp, compare, enrich, kmeans, nrmse, term_adbp
+from pcamethods_py.evaluation.plan import plan_for
 from tests.support import low_rank, real_table, with_gaps
 
 DATA = pd.DataFrame(low_rank(10, 90, noise=0.3)).add_prefix("g")
@@ -189,3 +190,11 @@ def test_annotations_that_say_nothing_are_reported():
 def test_refusals(options, error, message):
     with pytest.raises(error, match=message):
         compare(**{"data": DATA} | options)
+
+
+def test_the_quick_plan_shrinks_gappy_data_whose_solves_would_take_minutes():
+    whole, gappy = (plan_for("quick", (480, 510), missing) for missing in (0.0, 0.6))
+    assert (whole.max_samples, whole.max_variables) == (196, 510)
+    assert max(gappy.max_samples, gappy.max_variables) < 120
+    assert plan_for("quick", (24, 10_000), 0.6)[1:3] == ([0.1], 2)
+    assert plan_for("quick", (480, 510), 0.6, max_variables=400).max_variables == 400

@@ -41,7 +41,7 @@ def test_conjugate_gradients_and_the_mean_field_give_the_textbook_moments(n_colu
     assert rows.few_gaps == (n_columns == 8)
     means, covariances = zip(*(textbook(row, zeros, scatter) for row in data), strict=True)
     centred = np.nan_to_num(data.T, nan=5).copy()
-    distances = conditional.settle(centred, rows.mask, precision, 20)
+    distances = conditional.settle(centred, rows.mask, precision, 1e-9)
     np.testing.assert_allclose(centred.take(rows.cells), np.concatenate(means), atol=1e-6)
     np.testing.assert_allclose(distances, np.vecdot(centred.T @ precision, centred.T), rtol=1e-6)
 
@@ -83,6 +83,33 @@ def test_a_variable_seen_once_is_filled_with_its_value():
     data = with_gaps(low_rank(12, 60))
     data[1:, 0] = np.nan
     assert (pm.impute(data).complete_obs[:, 0] == data[0, 0]).all()
+
+
+@pytest.mark.parametrize("units", [np.logspace(-3, 3, 150), np.append([1e7, 1e-7], np.ones(148))])
+@pytest.mark.parametrize("most_columns", [500, 5])
+def test_variables_in_different_units_are_filled_as_well_as_in_one(
+    units, most_columns, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(auto, "MOST_COLUMNS", most_columns)  # at 5, a low-rank model stands in
+    truth = low_rank(31, 150, noise=0.3)
+    data = with_gaps(truth)
+    pm.impute(data[1:] * units).save(tmp_path / "imp.h5")
+    imp, gaps = pm.load(tmp_path / "imp.h5"), np.isnan(data[1:])
+    errors, sd = (imp.complete_obs / units - truth[1:])[gaps], (imp.sd / units)[gaps]
+    assert rmse(errors, 0) < 1.1 * error(data[1:], truth[1:])
+    assert 0.85 < np.mean(np.abs(errors) < 1.645 * sd) < 0.95
+    assert rmse(((imp.draw()[0] - imp.complete_obs) / units)[gaps] / sd, 0) == pytest.approx(1, abs=0.15)
+    assert rmse((imp.fill_new(data[:1] * units) / units)[0], truth[0]) < 0.2
+
+
+def test_one_wild_cell_in_a_quiet_column_leaves_its_rows_fills_sane():
+    truth = np.column_stack([low_rank(400, 12, noise=0.5), np.zeros(400)])
+    truth[0, -1] = 5
+    data = with_gaps(truth)
+    data[0, 1:5], data[0, -1] = np.nan, 5
+    imp = pm.impute(data)
+    assert np.abs(imp.complete_obs - truth)[0].max() < 3
+    assert imp.sd.max() < 1.5 * np.ptp(truth)
 
 
 def test_long_data_is_fitted_in_groups(monkeypatch):

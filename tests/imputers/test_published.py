@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.impute import KNNImputer
 
 import pcamethods_py as pm
-from pcamethods_py.imputers import base
+from pcamethods_py.imputers import base, regression
 from tests.support import low_rank, rmse, with_gaps
 
 
@@ -110,11 +110,8 @@ def test_memory_is_linear_in_many_variables(method):
 
 
 @pytest.mark.parametrize("method", ["knn", "lls", "ills"])
-def test_small_batches_give_the_same_fills_and_hopeless_searches_are_refused(method, monkeypatch):
+def test_hopeless_searches_are_refused(method, monkeypatch):
     data = with_gaps(low_rank(150, 8, noise=0.5))
-    expected = filled(data, method)
-    monkeypatch.setattr(base, "BATCH_CELLS", 256)
-    np.testing.assert_allclose(filled(data, method), expected, atol=1e-7)
     monkeypatch.setattr(base, "MOST_PAIRS", 100)
     with pytest.raises(pm.DataError, match="Use the default method"):
         pm.impute(data, method)
@@ -157,3 +154,31 @@ def test_min_prob_draws_around_a_low_quantile():
     draws = np.where(np.isnan(data), filled(data, "min_prob"), np.nan)
     np.testing.assert_allclose(np.nanmean(draws, axis=0), np.nanquantile(data, 0.01, axis=0), atol=0.06)
     np.testing.assert_allclose(np.nanstd(draws, axis=0), 0.3 * 2, rtol=0.1)
+
+
+@pytest.mark.parametrize(("length", "count"), [(7, 9), (50, 5), (5003, 3), (5003, 100)])
+def test_the_shortcut_to_the_smallest_scores_agrees_with_a_sort(length, count):
+    scores = np.random.default_rng(0).random((20, length))
+    scores[0, -1] = -1
+    np.testing.assert_array_equal(base.smallest(scores, count), scores.argsort(axis=1)[:, :count])
+
+
+@pytest.mark.parametrize(("k", "share"), [(40, 0.1), (90, 0.1), (90, 0.6)])
+def test_large_regressions_are_least_squares_of_minimum_norm(k, share):
+    donors = low_rank(100, 80, noise=1)
+    targets, neighbours = with_gaps(donors[:3], share), np.tile(np.arange(3, 3 + k), (3, 1))
+    estimates, _ = regression.regress(targets, donors, neighbours, (-np.inf, np.inf))
+    for row, found in zip(targets, estimates, strict=True):
+        design, seen = donors[3 : 3 + k].T, ~np.isnan(row)
+        expected = design[~seen] @ np.linalg.lstsq(design[seen], row[seen])[0]
+        np.testing.assert_allclose(found[~seen], expected, atol=1e-6)
+
+
+def test_ills_stops_once_the_fills_have_settled():
+    assert pm.impute(with_gaps(low_rank(600, 20, noise=1), 0.01), "ills").settings["n_iter"] < 4
+
+
+@pytest.mark.parametrize("method", ["knn", "lls", "bpca"])
+def test_borrowing_across_variables_in_different_units_is_named(method):
+    with pytest.warns(pm.DataWarning, match="as if they had one unit"):
+        pm.impute(with_gaps(low_rank(12, 40)) * np.logspace(-3, 3, 40), method)

@@ -90,3 +90,18 @@ def test_new_rows_get_scikit_learns_neighbours_and_complete_training_data_serves
     expected = KNNImputer(n_neighbors=10, weights="distance").fit(data[50:]).transform(data[:50])
     np.testing.assert_allclose(pm.impute(data[50:], "knn").fill_new(data[:50]), expected)
     assert rmse(pm.impute(truth[50:]).fill_new(data[:50]), truth[:50]) < 0.5 * rmse(expected, truth[:50])
+
+
+def test_new_rows_are_read_as_any_input_is():
+    frame = pm.datasets.metabolite_data().iloc[:, :12]
+    imp, new = pm.impute(frame[20:], "knn"), frame[:20]
+    expected = imp.fill_new(new.to_numpy())
+    assert np.isnan(new.to_numpy()).any()
+    np.testing.assert_array_equal(imp.fill_new(new.iloc[:, ::-1])[new.columns], expected)
+    np.testing.assert_array_equal(
+        imp.fill_new(np.ma.masked_equal(new.fillna(1e20).to_numpy(), 1e20)), expected
+    )
+    np.testing.assert_array_equal(imp.fill_new(new.fillna(-9).to_numpy(), missing_values=-9), expected)
+    np.testing.assert_array_equal(imp.fill_new(new.iloc[3].tolist()), expected[3:4])
+    with pytest.raises(pm.DataError, match="infinite"):
+        imp.fill_new(new.fillna(np.inf))
