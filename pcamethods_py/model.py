@@ -19,6 +19,7 @@ from pcamethods_py.methods.running import run
 from pcamethods_py.preprocess import Names, Scaling, Survey, learn_scaling, survey, survey_and_cross
 
 LARGEST_LOADED = 2**27  # cells of lazy data that a method which cannot stream will load
+_OTHERS_NAMES = r_names.ARGUMENTS | dict.fromkeys(("n_components", "n_comps"), "n_pcs")
 _LEAST_SINGLE = 2**20  # cells from which float32 data is worked on in float32
 _MOST_R2_IN_SINGLE = 0.998  # with less noise than this leaves, fills need float64
 
@@ -35,9 +36,7 @@ def check_options(
     known = list(known)
     for name in given:
         if name not in known:
-            hint = nearest(
-                r_names.ARGUMENTS.get(name, name), [*known, *(each for each in also if each != name)]
-            )
+            hint = nearest(_OTHERS_NAMES.get(name, name), [*known, *(each for each in also if each != name)])
             raise TypeError(
                 f"{owner} has no option {name!r}.{hint} Its options: {', '.join(known) or 'none'}."
             )
@@ -184,7 +183,7 @@ def fit_model(values: Any, spec: Spec, names: Names | None = None) -> Model:
         scaling = learn_scaling(found, center, spec.scale, spec.weights, used)
         if not (found.squares * scaling.weights)[used].any():
             raise DataError(
-                "Every variable is constant, or varies by less than 1e-150, so there is no variance for a PCA to explain."
+                "Every variable is constant, or varies by less than 1e-150: there is no variance to explain."
             )
         if not (live.all() and used.all()):
             stored = Blocks.of(values, _positions(live), _positions(used))

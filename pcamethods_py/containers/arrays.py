@@ -32,7 +32,12 @@ def numbers_of(data: Any) -> tuple[Any, Plain]:
     """A matrix that `blocks` can read, and its way back."""
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         raise TypeError(f"The data is the text {str(data)!r}. To use a file, pass pm.read(path).")
-    values = np.asarray(data) if isinstance(data, np.matrix) or not hasattr(data, "shape") else data
+    try:
+        values = np.asarray(data) if isinstance(data, np.matrix) or not hasattr(data, "shape") else data
+    except ValueError as error:
+        raise DataError(
+            f"The data is a {type(data).__name__} of unequal items. Pass one matrix, with NaN in its gaps."
+        ) from error
     if not values.shape:
         raise TypeError(
             f"The data must be a matrix, such as an array or a DataFrame, not a {type(data).__name__}."

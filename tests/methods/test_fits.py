@@ -215,3 +215,13 @@ def test_bpca_components_that_collapse_can_grow_back():
     assert np.linalg.norm(early.loadings["PC9"]) < 1e-10
     assert np.linalg.norm(late.loadings["PC9"]) > 1
     assert harness.hidden_error(late.complete_obs, values, truth) == pytest.approx(0.775, abs=5e-4)
+
+
+def test_values_whose_squares_underflow_are_refused():
+    with pytest.raises(pm.DataError, match="less than 1e-150"):
+        pm.pca(with_gaps(low_rank()) * 1e-161)
+
+
+def test_rows_of_unequal_length_are_refused():
+    with pytest.raises(pm.DataError, match="list of unequal items"):
+        pm.pca([[1, 2, 3], [4, 5]])
