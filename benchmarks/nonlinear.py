@@ -1,6 +1,11 @@
-"""Times robust_pca and nlpca beside R, and measures nlpca's fills of the helix on ten seeds."""
+"""Times robust_pca and nlpca beside R and on large data, and measures nlpca's fills.
 
+Run: python -m benchmarks.nonlinear [r] [helix] [fills] [growth]
+"""
+
+import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 
@@ -43,7 +48,43 @@ def theirs(*arguments: object, **options: object) -> tuple[float, pm.PcaRes]:
     return time.perf_counter() - start, res
 
 
-def main() -> None:
+def fills() -> None:
+    """nlpca's RMSE on a fifth of the cells, beside vbpca's."""
+    place = np.random.default_rng(0).uniform(-1, 1, (300, 1))
+    curve = np.hstack([place, place**2, np.sin(3 * place)]) @ np.random.default_rng(1).normal(size=(3, 10))
+    print_row(["data", "k", "RMSE of nlpca", "of its network alone", "of vbpca"], header=True)
+    for name, truth, n_pcs in (
+        ("linear, 30 x 6", low_rank(30, 6, 2), 2),
+        ("linear, 20 x 500", low_rank(20, 500, 3), 3),
+        ("example data", pm.datasets.metabolite_data_complete().to_numpy(), 3),
+        ("a curve, 300 x 10", curve + 0.2 * np.random.default_rng(2).normal(size=curve.shape), 1),
+    ):
+        data = hide(truth, 0.2)
+        curved, linear = (pm.pca(data, method, n_pcs) for method in ("nlpca", "vbpca"))
+        estimates = curved.complete_obs, curved.fitted(), linear.complete_obs
+        print_row([name, n_pcs, *(hidden_error(each, data, truth) for each in estimates)])
+
+
+def growth() -> None:
+    """Seconds on one thread, and the peak memory in copies of the matrix."""
+    methods = ("robust_pca", "nlpca")
+    print_row(
+        ["rank 5, 20% gaps, k 2", *(f"{name}, {unit}" for name in methods for unit in ("s", "copies"))],
+        header=True,
+    )
+    for shape in (10_000, 50), (100_000, 50), (50, 10_000), (50, 100_000):
+        data, figures = hide(low_rank(*shape, rank=5), 0.2), []
+        for method in methods:
+            tracemalloc.start()
+            start = time.process_time()
+            with threadpool_limits(1):
+                completed(pm.pca, data, method, 2)
+            figures += [time.process_time() - start, tracemalloc.get_traced_memory()[1] / data.nbytes]
+            tracemalloc.stop()
+        print_row([f"{shape[0]:,} x {shape[1]:,}", *figures])
+
+
+def beside_r() -> None:
     pm.r.versions()  # starts R
     print_row(
         ["call", "R (s)", "one thread (s)", "all threads (s)", "times R", "R's fit", "our fit"], header=True
@@ -68,7 +109,10 @@ def main() -> None:
             for each in (r_fit, res)
         ]
         print_row([f"nlpca, {name}, k {n_pcs}", r_time, single, every, r_time / single, *quality])
-    print("\nR's nlpca is the best of three seeds, at 1000 steps each.\n")
+    print("\nR's nlpca is the best of three seeds, at 1000 steps each.")
+
+
+def helix() -> None:
     print_row(["helix seed", "median absolute error", "RMSE", "RMSE of bpca, k 2"], header=True)
     for seed in range(10):
         data = gappy_helix(seed)
@@ -78,4 +122,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    tables = {"r": beside_r, "helix": helix, "fills": fills, "growth": growth}
+    for chosen in sys.argv[1:] or tables:
+        tables[chosen]()
+        print()

@@ -53,8 +53,9 @@ def q2(
         How often to draw folds. The result is the mean.
     kind
         ``"krzanowski"`` predicts a cell from scores fitted without its column and loadings fitted without its
-        row. ``"impute"`` hides cells and predicts them as gaps. The default is ``"impute"``, but
-        ``"krzanowski"`` for ``nipals`` and where `folds` is a pair.
+        row. ``"impute"`` hides cells and predicts them as gaps. The default does that too, but takes
+        no further fold once 100,000 cells are tested. For ``nipals``, and where `folds` is a pair, it is
+        ``"krzanowski"``.
     variables
         The variables to test: names, positions from 0, or a mask. The others still take part in the fits.
     folds
@@ -77,7 +78,7 @@ def q2(
     >>> import pcamethods_py as pm
     >>> res = pm.pca(pm.datasets.metabolite_data(), "ppca", n_pcs=3)
     >>> pm.q2(res).round(2)
-    array([0.75, 0.84, 0.85])
+    array([0.75, 0.83, 0.84])
     """
     if not isinstance(res, PcaRes):
         raise TypeError(f"q2 takes the result of pca(data), not a {type(res).__name__}.")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcamethods_py.blocks import Blocks, threads
-from pcamethods_py.crossval.folds import Fold, deal, diagonals
+from pcamethods_py.crossval.folds import ENOUGH_CELLS, Fold, deal, diagonals
 from pcamethods_py.crossval.refit import (
     TOO_LITTLE,
     Tally,
@@ -34,9 +34,10 @@ PARTS = 9  # a fit lacks at most one part in this many, so it is nearly the fit 
 _CEILINGS = (6, 12, 25, 50)  # of n_pcs="auto", which passes one only if the best lies near it
 _NESTED = ("vbpca", "nipals", "robust_pca", "nlpca")  # the first components of a larger fit are a smaller fit
 _MEANS_STAY = ("ppca", "bpca", "svd_impute")  # they keep the observed cells' means as the centre
-_TRIAL_OPTIONS = {"ppca": {"threshold": 1e-3}}  # surplus components take long to settle, and lose anyway
-_ENOUGH_CELLS = 5000  # to test on; with more, `fewest_good` would not judge any finer
-_MOST_RUNS, _ENOUGH_IN_RUNS = 5, 100_000  # by default; on more cells, further runs only repeat the first
+# Surplus components take long to settle, and lose anyway.
+_TRIAL_OPTIONS = {"ppca": {"threshold": 1e-3}, "vbpca": {"threshold": 0.03}}
+_ENOUGH_TO_CHOOSE = 5000  # to test on; with more, `fewest_good` would not judge any finer
+_MOST_RUNS = 5
 
 
 def fewest_good(unexplained: np.ndarray, n_tested: float) -> int:
@@ -96,9 +97,13 @@ def choose_n_pcs(values: Any, spec: Spec, names: Names | None = None) -> tuple[i
     values = readable(values)
     with threads.borrowed():
         pilot, found = pilot_fit(values, spec, names), survey(Blocks.of(values))
+        if (
+            pilot.spec.method == "nipals"
+        ):  # hiding cells shrinks its scores, which surplus components make up for
+            pilot = replace(pilot, spec=replace(pilot.spec, method="vbpca", options={}))
         live, n_observed = ~np.isnan(pilot.scores[:, 0]), found.count[pilot.used].sum()
         every = diagonals(live, pilot.used, PARTS, np.random.default_rng(spec.seed))
-        folds = list(itertools.islice(every, math.ceil(PARTS * _ENOUGH_CELLS / n_observed)))
+        folds = list(itertools.islice(every, math.ceil(PARTS * _ENOUGH_TO_CHOOSE / n_observed)))
         trial, most = pca_trial(values, pilot), max(min(live.sum(), pilot.used.sum()) - 1, 1)
         tallies = np.empty((0, 3, len(pilot.used)))
         for ceiling in sorted({min(each, most) for each in _CEILINGS}):
@@ -138,7 +143,7 @@ def estimate(
     tested, rng = tested & (found.squares > 0), np.random.default_rng(seed)
     if not tested.any():
         raise DataError(TOO_LITTLE)
-    n_runs = n_runs or min(_MOST_RUNS, math.ceil(_ENOUGH_IN_RUNS / found.count[tested].sum()))
+    n_runs = n_runs or min(_MOST_RUNS, math.ceil(ENOUGH_CELLS / found.count[tested].sum()))
     if fast:
         folds: Iterator[Fold] = itertools.islice(diagonals(found.row_count > 0, tested, PARTS, rng), 1)
         n_runs = 1

@@ -7,6 +7,8 @@ import numpy as np
 
 from pcamethods_py.blocks.memory import require_memory
 
+ENOUGH_CELLS = 100_000  # to test by default; more would only repeat the answer
+
 
 class Fold(NamedTuple):
     """Cells to hide, without a mask of the data's size: a table over classes of rows and classes of columns."""

@@ -42,7 +42,7 @@ def q2(
     linear = model.components.loadings is not None
     if isinstance(folds, numbers.Number):
         raise TypeError(f"folds takes your own folds. For {folds} random ones, pass fold={folds}.")
-    if kind is None:
+    if by_default := kind is None:
         # Krzanowski's is far too low where components change places between folds, but nipals fills too poorly.
         by_sides = model.spec.method == "nipals" if folds is None else isinstance(folds, tuple | list)
         kind = KINDS[not (by_sides and linear)]
@@ -60,9 +60,10 @@ def q2(
 
     def run() -> np.ndarray:
         if kind == "impute":
-            if folds is None:
-                return _by_imputing(values, model, folding.diagonals(live, tested, fold, rng))
-            return _by_imputing(values, model, folding.of_cells(folds, values.shape, tested))
+            if folds is not None:
+                return _by_imputing(values, model, folding.of_cells(folds, values.shape, tested))
+            enough = folding.ENOUGH_CELLS if by_default else np.inf
+            return _by_imputing(values, model, folding.diagonals(live, tested, fold, rng), enough)
         if folds is None:
             sides = folding.deal(~live, fold, rng), folding.deal(~model.used, fold, rng)
         elif isinstance(folds, tuple | list) and len(folds) == 2 and all(map(np.iterable, folds)):
@@ -78,12 +79,16 @@ def q2(
         return np.mean([run() for _ in range(n_runs)], axis=0)
 
 
-def _by_imputing(values: Any, model: Model, folds: Iterable[folding.Fold]) -> np.ndarray:
+def _by_imputing(
+    values: Any, model: Model, folds: Iterable[folding.Fold], enough: float = np.inf
+) -> np.ndarray:
     n_pcs = model.spec.n_pcs
     tallies = np.zeros((n_pcs, 3, values.shape[1]))
     for fold in track(folds, "Q2"):
         fit = refit(model, values, fold, method=imputing_method(model))
         tallies += [tally_model(values, fit, first, fold) for first in range(1, n_pcs + 1)]
+        if tallies[0, 0].sum() >= enough:
+            break
     return pooled_q2(tallies, survey(Blocks.of(values)), model)
 
 

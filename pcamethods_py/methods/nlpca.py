@@ -17,6 +17,7 @@ from pcamethods_py.methods.nlpca_decoder import Decoder
 from pcamethods_py.methods.nlpca_training import Training, blocks_of, start
 
 _LOOSER = 10  # the threshold's factor for trials and for large data
+_MOST_ROWS, _LEAST_SHOWN = 5000, 200  # more rows would lower the loss by about a thousandth
 
 
 def _steadied(data: Blocks) -> Block:
@@ -38,6 +39,18 @@ def _factor(whole: Block) -> float:
     squares = np.abs((values**2).sum(axis=1) - values.sum(axis=1) ** 2 / counts)
     largest = np.sqrt(np.max(squares / np.maximum(counts - 1, 1)))
     return 0.1 / float(largest) if largest > 0.01 else 0.1  # rows have no spread if there is one variable
+
+
+def _enough_rows(whole: Block, rng: np.random.Generator) -> Block:
+    """The rows that the weights are learnt from: a random few thousand, and some that show each rare variable."""
+    if len(whole.values) <= _MOST_ROWS:
+        return whole
+    order = rng.permutation(len(whole.values))
+    rows, gaps = order[:_MOST_ROWS], whole.gaps
+    if gaps is not None:
+        rare = np.flatnonzero(_MOST_ROWS - gaps[rows].sum(axis=0) < _LEAST_SHOWN)
+        rows = np.unique(np.concatenate([rows, *(order[~gaps[order, each]][:_LEAST_SHOWN] for each in rare)]))
+    return Block(whole.values[rows], None if gaps is None else gaps[rows])
 
 
 def _architecture(n_pcs: int, n_vars: int, given_units: Any, functions: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +88,8 @@ def fit(
 ) -> Fit:
     """Minimise the hierarchical loss, until 25 steps lower it by less than the share `threshold`.
 
+    Trials, and data of more than `trials.MOST_CELLS` cells, stop at ten times that share.
+
     As in R, `max_steps` is a budget, so reaching it is recorded without a warning.
     """
     (n_rows, n_vars), n_pcs = data.shape, request.n_pcs
@@ -82,29 +97,26 @@ def fit(
         raise ValueError(f"weight_decay must be a number between 0 and 1, not {weight_decay!r}.")
     units, bends = _architecture(n_pcs, n_vars, units_per_layer, functions_per_layer)
     n_weights = net.layer_sizes(units.astype(float)).sum()
+    descending = (
+        60 * (min(n_rows, 2 * _MOST_ROWS) * n_pcs + n_weights) + 4 * n_pcs * float(units[1:-1].max()) ** 2
+    )
     require_memory(
-        8.0
-        * (
-            5 * n_rows * n_vars
-            + 50 * (n_rows * n_pcs + n_weights)
-            + 4 * n_pcs * float(units[1:-1].max()) ** 2
-        ),
+        8.0 * (6 * n_rows * n_vars + descending),
         f"nlpca of {n_rows:,} x {n_vars:,} values with layers of {units.tolist()} units",
         "Lower n_pcs or units_per_layer, or fit some of the rows and predict the others.",
     )
-    whole = _steadied(data)
-    blank = Decoder(
-        None, np.zeros(int(n_weights)), units, bends, float(weight_decay), factor := _factor(whole)
-    )
+    whole, rng = _steadied(data), np.random.default_rng(request.seed)
+    factor = _factor(whole)
+    blank = Decoder(None, np.zeros(int(n_weights)), units, bends, float(weight_decay), factor)
     trial, trust = trials.tried(whole, blank, request, max_steps, _LOOSER * threshold)
     linear = trials.linear_model(whole, request) if trust < 1 else None
-    training = Training(whole, blank)
-    if whole.values.size > trials.MOST_CELLS:  # the long way down is gone on part of the data
+    if whole.values.size > trials.MOST_CELLS:  # the long way down has been gone on part of the data
+        training = Training(whole := _enough_rows(whole, rng), blank)
         state, threshold = trials.carried_over(trial, whole, training), _LOOSER * threshold
     else:
-        state = start(training, blank, np.random.default_rng(request.seed))
+        state = start(training := Training(whole, blank), blank, rng)
     state, n_iter, converged = training.run(state, max_steps, threshold)
-    decoder = state.decoder.anchored(blocks_of(whole), state.scores.T, request.n_observed)
+    decoder = state.decoder.anchored(blocks_of(whole), state.scores.T, int(whole.observed.sum()))
     decoder = replace(decoder, linear=linear, trust=trust)
     projection = decoder.project(data)  # so that predict gives the training rows their scores
     r2_cum = 1 - decoder.squares(data, projection.scores)[:n_pcs] / (factor**2 * request.n_observed)

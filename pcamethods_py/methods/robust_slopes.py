@@ -6,7 +6,7 @@ from pcamethods_py.blocks import threads
 from pcamethods_py.blocks.sources import spans
 
 _ROUNDING = 1e-12  # relative; what is smaller counts as zero, and two weights this close as tied
-_CHUNK_CELLS = 2**16
+_CHUNK_CELLS = 2**18
 _LEAST_TO_SELECT = 100  # cells of a row, below which sorting all is as fast as selecting some
 _WHOLE = 2.0**60  # the sum of the weights: running sums of integers are nine times as fast as those of floats
 

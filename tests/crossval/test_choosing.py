@@ -136,3 +136,15 @@ def test_auto_is_seeded_and_keeps_its_curve(tmp_path):
 @pytest.mark.parametrize("shape", [(60, 20), (20, 1), (2, 5), (3, 2)])
 def test_auto_takes_one_component_of_noise_and_of_tiny_data(shape):
     assert pm.pca(np.random.default_rng(0).normal(size=shape), n_pcs="auto").n_pcs == 1
+
+
+@pytest.mark.parametrize("shape", [(100, 20), (20, 200)])
+def test_auto_gives_nipals_the_rank_of_the_data(shape):
+    res = pm.pca(with_gaps(low_rank(*shape, noise=0.5), 0.03), "nipals", "auto")
+    assert (res.method, res.n_pcs) == ("nipals", 3)
+
+
+def test_large_data_gets_fewer_runs_by_default():
+    for data, n_runs in (low_rank(30, 8), 5), (low_rank(3000, 20), 2):
+        default, given = (pm.k_estimate(data, eval_pcs=1, **runs) for runs in ({}, {"n_runs": n_runs}))
+        assert default.error == given.error

@@ -107,6 +107,11 @@ def test_the_default_is_near_r2_though_components_are_of_equal_size():
     assert pm.q2(res, kind="krzanowski")[-1] < 0.6
 
 
+def test_the_default_stops_at_enough_cells_with_nearly_the_same_answer():
+    res = pm.pca(low_rank(5000, 50, noise=1), n_pcs=3)
+    assert 0 < np.abs(pm.q2(res) - pm.q2(res, kind="impute")).max() < 0.01
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_seeded_and_free_of_units(kind):
     data = with_gaps(low_rank(30, 8))

@@ -136,15 +136,16 @@ def test_fills_of_linear_data_are_as_good_as_the_linear_methods(shape, rank):
     assert rmse(curved, far) < 1.02 * rmse(linear, far)
 
 
-@pytest.mark.parametrize("shape", [(4000, 20), (60, 1500)])
+@pytest.mark.parametrize("shape", [(7000, 12), (60, 1500)])
 def test_large_data_is_fitted_from_a_part_of_it(shape):
     rng = np.random.default_rng(0)
     place = rng.uniform(-1, 1, (shape[0], 1))
     clean = np.hstack([place, place**2, np.sin(3 * place)]) @ rng.normal(size=(3, shape[1]))
     values = with_gaps(clean + 0.1 * rng.normal(size=shape))
+    values[60:, 0] = np.nan  # a variable that a random part of the rows may hardly show
     res = pm.pca(values, "nlpca", 1)
     assert rmse(res.fitted(), clean) < 0.05
-    assert rmse(res.complete_obs[res.was_na], clean[res.was_na]) < 0.05
+    assert rmse(res.complete_obs[res.was_na], clean[res.was_na]) < 0.06  # the noise is 0.1
 
 
 def test_rarely_observed_variables_are_filled_near_the_datas_range():
