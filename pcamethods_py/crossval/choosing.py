@@ -97,9 +97,8 @@ def choose_n_pcs(values: Any, spec: Spec, names: Names | None = None) -> tuple[i
     values = readable(values)
     with threads.borrowed():
         pilot, found = pilot_fit(values, spec, names), survey(Blocks.of(values))
-        if (
-            pilot.spec.method == "nipals"
-        ):  # hiding cells shrinks its scores, which surplus components make up for
+        # Hiding cells shrinks nipals' scores, which surplus components make up for.
+        if pilot.spec.method == "nipals":
             pilot = replace(pilot, spec=replace(pilot.spec, method="vbpca", options={}))
         live, n_observed = ~np.isnan(pilot.scores[:, 0]), found.count[pilot.used].sum()
         every = diagonals(live, pilot.used, PARTS, np.random.default_rng(spec.seed))

@@ -9,7 +9,6 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step, threads
 from pcamethods_py.blocks.memory import require_memory
 from pcamethods_py.crossval import folds as folding
-from pcamethods_py.crossval import stacked
 from pcamethods_py.crossval.refit import (
     TOO_LITTLE,
     imputing_method,
@@ -21,7 +20,7 @@ from pcamethods_py.crossval.refit import (
 from pcamethods_py.errors import DataError, choose, whole_number
 from pcamethods_py.linalg.arrays import column_squares
 from pcamethods_py.model import Model
-from pcamethods_py.preprocess import Scaling, learn_scaling, survey
+from pcamethods_py.preprocess import survey
 from pcamethods_py.progress import track
 
 KINDS = ("krzanowski", "impute")
@@ -105,9 +104,7 @@ def _krzanowski(
     require_memory(
         24.0 * n_pcs * (n_folds[1] * n_rows + n_folds[0] * n_vars), "Keeping every fold's fit", "Lower fold."
     )
-    few = max(n_folds) * n_rows * n_vars <= stacked.MOST_CELLS and min(values.shape) <= stacked.MOST_SHORTER
-    fit_all = _at_once if few and model.spec.method == "nipals" and model.n_missing else _in_turn
-    scores, loadings = fit_all(values, model, row_fold, column_fold, n_pcs)
+    scores, loadings = _refitted(values, model, row_fold, column_fold, n_pcs)
     scores, loadings = _aligned(scores / model.scaling.unit, model.scores), _aligned(loadings, model.loadings)
     step = Step(_press, PerRow(scores), PerRow(row_fold), PerColumn(loadings), PerColumn(column_fold))
     total, *press = model.scaling.apply(Blocks.of(values)).margins(step).sums[0] @ tested
@@ -117,7 +114,7 @@ def _krzanowski(
     return result
 
 
-def _in_turn(values: Any, model: Model, row_fold: np.ndarray, column_fold: np.ndarray, n_pcs: int) -> Sides:
+def _refitted(values: Any, model: Model, row_fold: np.ndarray, column_fold: np.ndarray, n_pcs: int) -> Sides:
     """A refit for each fold. A member that the fold has emptied gets zeros."""
     scores = np.zeros((n_pcs, column_fold.max() + 1, len(row_fold)))
     loadings = np.zeros((n_pcs, row_fold.max() + 1, len(column_fold)))
@@ -128,29 +125,6 @@ def _in_turn(values: Any, model: Model, row_fold: np.ndarray, column_fold: np.nd
         if fit := refit(model, values, folding.of_rows(row_fold == number, len(column_fold)), n_pcs=n_pcs):
             loadings[: fit.spec.n_pcs, number] = np.asarray(fit.loadings).T
     return scores, loadings
-
-
-def _at_once(values: Any, model: Model, row_fold: np.ndarray, column_fold: np.ndarray, n_pcs: int) -> Sides:
-    """The same for nipals, to which a row or a column of gaps is one of zeros."""
-    values, spec = np.asarray(values[:, :], dtype=float), model.spec
-    observed = ~np.isnan(values) & model.used
-    rows, columns = (each != np.arange(each.max() + 1)[:, None] for each in (row_fold, column_fold))
-
-    def standardized(scalings: list[Scaling], shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centers = np.nan_to_num([each.center for each in scalings])
-        factors = np.array([each.weights / each.scale / (each.unit or 1) for each in scalings])
-        shown = np.ascontiguousarray(shown, dtype=float)
-        return shown * ((np.where(observed, values, 0) - centers[:, None]) * factors[:, None]), shown
-
-    scores = stacked.nipals(*standardized([model.scaling], observed & columns[:, None]), n_pcs)[0]
-    surveys = (survey(Blocks.of(values[kept])) for kept in rows)
-    scalings = [
-        learn_scaling(each, spec.center, spec.scale, spec.weights, model.used & (each.count > 0))
-        for each in surveys
-    ]
-    return scores * model.scaling.unit, stacked.nipals(
-        *standardized(scalings, observed & rows[:, :, None]), n_pcs
-    )[1]
 
 
 def _aligned(parts: np.ndarray, whole: Any) -> np.ndarray:

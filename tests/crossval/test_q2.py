@@ -208,15 +208,3 @@ def test_cvseg():
 
 
 @pytest.mark.filterwarnings("ignore::pcamethods_py.DataWarning")
-@pytest.mark.parametrize("seed", range(12))
-def test_nipals_gives_the_same_q2_with_its_folds_at_once_and_in_turn(seed, monkeypatch):
-    rng = np.random.default_rng(seed)
-    values = with_gaps(low_rank(*rng.integers(6, 30, 2), rank=2, noise=0.3, seed=seed), 0.15, seed)
-    values[1], values[:, 2], values[:, 3], values[1:, 4] = np.nan, np.nan, 7, np.nan
-    scale, weights = ["none", "uv", "pareto", "vector"][seed % 4], rng.uniform(1, 2, values.shape[1])
-    res = pm.pca(
-        values * 10.0 ** (seed - 6), "nipals", 2, scale=scale, center=bool(seed % 3), weights=weights
-    )
-    at_once = pm.q2(res)
-    monkeypatch.setattr("pcamethods_py.crossval.stacked.MOST_CELLS", 0)
-    np.testing.assert_allclose(at_once, pm.q2(res), atol=1e-9)
