@@ -205,6 +205,3 @@ def test_cvseg():
         assert not np.array_equal(pm.cvseg(items, 2), pm.cvseg(items, 2, seed=1))
     with pytest.raises(ValueError, match="one class label an item"):
         pm.cvseg(np.zeros((2, 2)))
-
-
-@pytest.mark.filterwarnings("ignore::pcamethods_py.DataWarning")
