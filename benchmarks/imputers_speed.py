@@ -25,6 +25,7 @@ def main() -> None:
         "ubilength_lfq",
         "alhatlani_tmt",
         "dou2019_singlecell",
+        "leduc_minimal_peptides",
     ):
         contests.append(
             ("`auto`", name, hide(prepared(name), 0.1), partial(ours, "auto"), "R `bpca`", r_bpca)

@@ -1,16 +1,14 @@
 """`impute`, and the names and options of its methods."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pcamethods_py import r_names
-from pcamethods_py.api.prepare import flag
 from pcamethods_py.blocks import Blocks, assemble, storage, threads
 from pcamethods_py.containers import Table, unwrap
-from pcamethods_py.errors import DataError, choose, warn, whole_number
+from pcamethods_py.errors import DataError, choose, flag, warn, whole_number
 from pcamethods_py.imputers import IMPUTERS, auto
 from pcamethods_py.imputers.base import Fill
 from pcamethods_py.imputers.units import mixed_units
@@ -77,9 +75,6 @@ def impute(
     name, seed = imputer_name(method), whole_number("seed", seed, least=0)
     check_options(name, method_options, imputer_options(name), _ARGUMENTS)
     orient = choose("orient", orient, ("auto", "variables", "samples"))
-    for option, default in IMPUTERS[name].options.items() if name in IMPUTERS else ():
-        if isinstance(default, bool):
-            flag(option, method_options.get(option, default))
     log = flag("log", log) and (name in METHODS or IMPUTERS[name].takes_logs)
     table = unwrap(data, layer=layer, dim=dim, missing_values=missing_values)
     large = (
@@ -113,9 +108,8 @@ def _for_auto(found: Survey, region: Region, streamed: bool) -> tuple[Region, di
     """The way that `auto` sees the data, and the options of the low-rank model that stands in for it on large data."""
     units = None if region.log else mixed_units(found)
     if streamed or not _full_model_suits(found, region):
-        region = replace(
-            region, transposed=False
-        )  # low rank treats both sides alike, but for the variables' means
+        # Low rank treats both sides alike, but for the variables' means.
+        region = replace(region, transposed=False)
         return region, {"scale": "uv"} if units and (streamed or not _full_model_suits(found, region)) else {}
     return replace(region, units=units if region.transposed else None), {}
 
@@ -172,10 +166,9 @@ def _finished(result: ImputeRes, values: np.ndarray, fill: Fill, lowest: float) 
         unknown |= _fixed(found, result.method)[region.columns][variables]
     fills[unknown] = found.mean[region.columns][variables[unknown]]
     if region.units and fill.sd is not None and settings["expected_error"] is not None:
-        sizes = (fill.learnt.ratios, fill.sd * region.units.factor[variables])
-        settings = settings | {
-            "expected_error": math.prod(float(np.sqrt(np.mean(each**2))) for each in sizes)
-        }
+        # The trial's error is on the common scale. In the data's units it is that of the gaps' own variables.
+        squares = np.mean(fill.learnt.ratios**2) * np.mean((fill.sd * region.units.factor[variables]) ** 2)
+        settings = settings | {"expected_error": float(np.sqrt(squares))}
     if lowest > 0 and (negative := np.count_nonzero(fills < 0)):
         warn(
             f"The data is all positive, but {negative:,} fills are negative. "
@@ -192,18 +185,12 @@ def _fixed(found: Survey, name: str) -> np.ndarray:
 
 
 def _streamed(result: ImputeRes, values: Any) -> ImputeRes:
-    region = result._region
-    if region.transposed:
+    transposed = result._region.transposed
+    if transposed:
         values = (values if hasattr(values, "T") else assemble.as_dask(values)).T
     model, settings = filling.fit_pca(values, result.method, result.seed, result._options)
-    fill = LowRank(*model.fill[::-1]) if region.transposed else model.fill
-    return replace(
-        result,
-        settings=settings,
-        _fills=fill,
-        _factors=trial.factors_of(model),
-        _learnt=model,
-    )
+    fill = LowRank(*model.fill[::-1]) if transposed else model.fill
+    return replace(result, settings=settings, _fills=fill, _factors=trial.factors_of(model), _learnt=model)
 
 
 def list_imputers() -> list[str]:

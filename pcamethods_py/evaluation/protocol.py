@@ -60,7 +60,7 @@ def compare(
         a function that takes an array with NaN in the gaps and returns it completed.
     protocol
         ``"quick"`` or ``"paper"``. It supplies each argument that is left at None; see ``PROTOCOLS``.
-        On more than 30,000 cells the quick one hides 10% only, twice.
+        On more than 30,000 cells, or fewer with many gaps, the quick one hides 10% only, twice.
     rates, repeats
         The shares of the observed cells to hide, and how often. All methods see the same cells.
     mechanism, plexes

@@ -62,10 +62,8 @@ def settle(centred: np.ndarray, mask: np.ndarray, precision: np.ndarray, toleran
     Conjugate gradients, for all rows at once: exact in as many steps as a row has gaps, and close in a few. They
     stop when a step moves the gaps by less than `tolerance` of their standard deviation, in root mean square.
     """
-    precision, distances = (
-        precision.astype(centred.dtype, copy=False),
-        np.empty(centred.shape[1], centred.dtype),
-    )
+    precision = precision.astype(centred.dtype, copy=False)
+    distances = np.empty(centred.shape[1], centred.dtype)
     reciprocal = 1 / precision.diagonal()[:, None]
     width = max(_CACHE_CELLS // len(centred), 256)
     for part in (slice(start, start + width) for start in range(0, centred.shape[1], width)):

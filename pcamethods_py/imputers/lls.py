@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcamethods_py.errors import choose, whole_number
+from pcamethods_py.errors import choose, flag, whole_number
 from pcamethods_py.imputers.base import Fill, batches, searches, smallest, trial_rows
 from pcamethods_py.imputers.correlation import CORRELATIONS, closeness
 from pcamethods_py.imputers.regression import plausible, refill, regress
@@ -39,6 +39,7 @@ def lls(
     """Regress each row with gaps on the `k` rows most correlated with it."""
     correlation = choose("correlation", correlation, CORRELATIONS)
     max_steps = whole_number("max_steps", max_steps)
+    center, all_variables = flag("center", center), flag("all_variables", all_variables)
     offset = np.nanmean(values, axis=1, keepdims=True) if center else 0.0
     values = values - offset if center else values
     limits = plausible(values)
@@ -64,7 +65,7 @@ def lls(
             # Fills that feed on fills drift, so a k of our choosing gets only the rounds that help.
             before, trial = trial.error, trial.on(filled, limits)
             converged = trial.error > 0.98 * before
-    settings = {"k": k, "correlation": correlation, "all_variables": all_variables, "center": bool(center)}
+    settings = {"k": k, "correlation": correlation, "all_variables": all_variables, "center": center}
     filled += offset
     return Fill(filled, settings | {"n_iter": n_iter, "converged": converged, "n_guarded": n_guarded})
 
