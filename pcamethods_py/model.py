@@ -16,6 +16,7 @@ from pcamethods_py.methods.base import Components, Projection, Request
 from pcamethods_py.methods.robust_slopes import medians
 from pcamethods_py.methods.rotated import rotate
 from pcamethods_py.methods.running import run
+from pcamethods_py.namespaces import namespace
 from pcamethods_py.preprocess import Names, Scaling, Survey, learn_scaling, survey, survey_and_cross
 
 LARGEST_LOADED = 2**27  # cells of lazy data that a method which cannot stream will load
@@ -261,4 +262,4 @@ def _method_for(name: str | None, n_gaps: int) -> str:
 
 def _suits_single(values: Any) -> bool:
     large = values.shape[0] * values.shape[1] >= _LEAST_SINGLE
-    return large and values.dtype == storage.namespace_of(values).float32
+    return large and values.dtype == namespace(values).float32

@@ -9,7 +9,8 @@ import numpy as np
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, Step
 from pcamethods_py.blocks.shifted import Shifted
 from pcamethods_py.errors import DataError, choose
-from pcamethods_py.linalg.arrays import Array, LowRank, cast, column_squares, zeroed
+from pcamethods_py.linalg.arrays import Array, LowRank, column_squares, zeroed
+from pcamethods_py.namespaces import cast
 
 SCALES = ("none", "uv", "pareto", "vector")
 _HARMLESS_OFFSET = 1e3  # squared mean over variance, up to which products may be centred afterwards

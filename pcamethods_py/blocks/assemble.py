@@ -10,6 +10,7 @@ from pcamethods_py.blocks import storage
 from pcamethods_py.blocks.memory import require_memory
 from pcamethods_py.blocks.sources import BLOCK_CELLS, CACHE_CELLS, SLAB_CELLS, spans
 from pcamethods_py.errors import require
+from pcamethods_py.namespaces import is_foreign, namespace
 
 Factors = tuple[np.ndarray, np.ndarray]
 
@@ -30,7 +31,7 @@ def snapshot(values: Any) -> Any:
         return storage.read(values)
     if storage.is_dense(values):
         return values.copy(order="K")
-    return storage.namespace_of(values).asarray(values, copy=True)
+    return namespace(values).asarray(values, copy=True)
 
 
 def in_memory(values: Any) -> np.ndarray:
@@ -96,8 +97,8 @@ class _Reader:
 def _blockwise(
     function: Callable[..., Any], values: Any, factors: Factors, dtype: np.dtype | None = None
 ) -> Any:
-    if storage.is_foreign(values):
-        xp = storage.namespace_of(values)
+    if is_foreign(values):
+        xp = namespace(values)
         return function(values, *(xp.asarray(factor, device=values.device) for factor in factors))
     if not _stays_lazy(values):
         return function(in_memory(values), *factors)
@@ -114,7 +115,7 @@ def _blockwise(
 
 def _on_chunk(function: Callable[..., Any], chunk: Any, left: np.ndarray, right: np.ndarray) -> Any:
     chunk = storage.dense(chunk)
-    xp = storage.namespace_of(chunk)
+    xp = namespace(chunk)
     return function(chunk, xp.asarray(left), xp.asarray(right))
 
 
@@ -123,7 +124,7 @@ def _gaps(values: Any, left: Any, right: Any) -> Any:
 
 
 def _as_floats_of(values: Any, result: Any) -> Any:
-    xp = storage.namespace_of(values)
+    xp = namespace(values)
     return (
         xp.astype(result, values.dtype, copy=False) if xp.isdtype(values.dtype, "real floating") else result
     )
@@ -140,12 +141,12 @@ def _reconstructed(values: Any, left: Any, right: Any) -> Any:
 
 def _subtracted(values: Any, left: Any, right: Any) -> Any:
     residuals = _reconstructed(values, -left, right)
-    residuals += storage.namespace_of(values).astype(values, residuals.dtype, copy=False)
+    residuals += namespace(values).astype(values, residuals.dtype, copy=False)
     return residuals
 
 
 def _completed(values: Any, left: Any, right: Any) -> Any:
-    xp = storage.namespace_of(values)
+    xp = namespace(values)
     if xp is np:
         return _write_gaps(values.astype(storage.float_dtype(values.dtype)), left, right)
     return xp.where(xp.isnan(values), _reconstructed(values, left, right), values)

@@ -10,6 +10,7 @@ import numpy as np
 
 from pcamethods_py.blocks import storage, threads
 from pcamethods_py.blocks.step import Block, Merge, Output, Step, View, combine
+from pcamethods_py.namespaces import is_foreign
 
 CACHE_CELLS = 2**17  # a block this small stays in the processor's cache
 BLOCK_CELLS = 2**22  # the most in a block, unless that is fewer than a few rows
@@ -102,7 +103,7 @@ class Sliced:
         self.shape = (n_rows if rows is None else len(rows), n_columns if columns is None else len(columns))
         small = self.shape[0] * self.shape[1] <= BLOCK_CELLS
         resident = storage.is_dense(values) or getattr(values, "in_memory", False)
-        self.in_memory = resident or (small and not storage.is_foreign(values))
+        self.in_memory = resident or (small and not is_foreign(values))
 
     @functools.cached_property
     def T(self) -> "Sliced":
@@ -133,7 +134,7 @@ class Sliced:
     def run(self, steps: Sequence[Step], merge: Merge) -> Output:
         """Apply `steps` to every block."""
         n_rows, width = self._stored_shape
-        if storage.is_foreign(self.values):
+        if is_foreign(self.values):
             length = max(DEVICE_CELLS // (width + 4 * steps[-1].workspace), 1)
             parts = ((span, length) for span in spans(n_rows, length))
             return fold(itertools.chain.from_iterable(map(self.blocks, parts)), steps, merge)

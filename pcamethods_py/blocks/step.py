@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from pcamethods_py.blocks.storage import namespace_of
+from pcamethods_py.namespaces import cast, namespace, product
 
 Derived = TypeVar("Derived")
 
@@ -16,7 +16,7 @@ class Block:
     def __init__(self, values: Any, gaps: Any = None) -> None:
         self.values = values
         self.gaps = gaps  # None: there is none
-        self.xp = namespace_of(values)
+        self.xp = namespace(values)
         self._derived: dict[Callable[..., Any], Any] = {}
 
     def derived(self, derive: Callable[["Block"], Derived]) -> Derived:
@@ -27,12 +27,11 @@ class Block:
 
     def gram(self) -> Any:
         """``values.T @ values``, in float64."""
-        return self.xp.astype(self.values.T @ self.values, self.xp.float64, copy=False)
+        return cast(self.values.T @ self.values, self.xp.float64)
 
     def times(self, vectors: Any) -> Any:
         """``vectors @ values.T``, computed in the block's precision and returned in float64."""
-        products = self.xp.astype(vectors, self.values.dtype, copy=False) @ self.values.T
-        return self.xp.astype(products, self.xp.float64, copy=False)
+        return product(vectors, self.values.T)
 
     @property
     def T(self) -> "Block":

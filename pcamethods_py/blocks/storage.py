@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from pcamethods_py.namespaces import is_foreign, namespace
+
 
 def is_dask(values: Any) -> bool:
     """Whether `values` is a Dask array."""
@@ -16,11 +18,6 @@ def is_dask(values: Any) -> bool:
 def is_sparse(values: Any) -> bool:
     """Whether `values` is one of scipy's sparse types."""
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(values)
-
-
-def is_foreign(values: Any) -> bool:
-    """Whether `values` is an in-memory array of another library than NumPy, such as CuPy."""
-    return hasattr(values, "__dlpack__") and not isinstance(values, np.ndarray)
 
 
 def _mapping(values: Any) -> mmap.mmap | None:
@@ -38,15 +35,6 @@ def is_lazy(values: Any) -> bool:
     """Whether `values` lies on disk or has yet to be computed."""
     values = values.stored if isinstance(values, Recoded) else values
     return not (is_dense(values) or is_sparse(values) or is_foreign(values))
-
-
-def namespace_of(values: Any) -> Any:
-    """The array library in which the blocks of `values` are worked on."""
-    if isinstance(values, np.ndarray) or not is_foreign(values):
-        return np
-    from array_api_compat import array_namespace
-
-    return array_namespace(values)
 
 
 def to_host(array: Any) -> Any:
@@ -84,7 +72,7 @@ def read(values: Any, rows: slice = slice(None), columns: slice = slice(None)) -
 
 def take(values: Any, positions: np.ndarray, axis: int) -> Any:
     """Some rows or columns of a dense array on any device."""
-    xp = namespace_of(values)
+    xp = namespace(values)
     return xp.take(values, xp.asarray(positions, device=values.device), axis=axis)
 
 
@@ -116,7 +104,7 @@ class Recoded:
 
 
 def _recode(piece: Any, markers: tuple[float, ...]) -> Any:
-    piece, xp = dense(piece), namespace_of(piece)
+    piece, xp = dense(piece), namespace(piece)
     recoded = piece.astype(float_dtype(piece.dtype)) if xp is np else xp.asarray(piece, copy=True)
     for marker in markers:
         recoded[recoded == marker] = xp.nan

@@ -10,6 +10,7 @@ import numpy as np
 from pcamethods_py.blocks import storage
 from pcamethods_py.blocks.sources import Held, Sliced
 from pcamethods_py.blocks.step import Block, Merge, Output, PerRow, Step, add
+from pcamethods_py.namespaces import is_foreign
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Blocks:
         if storage.is_dask(values):
             from pcamethods_py.blocks.scheduled import Scheduled
 
-            return cls(Scheduled(values, rows, columns), on_host=not storage.is_foreign(values._meta))
-        return cls(Sliced(values, rows, columns), on_host=not storage.is_foreign(values))
+            return cls(Scheduled(values, rows, columns), on_host=not is_foreign(values._meta))
+        return cls(Sliced(values, rows, columns), on_host=not is_foreign(values))
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -9,6 +9,7 @@ import pandas as pd
 from pcamethods_py.blocks import storage
 from pcamethods_py.containers.table import Container, Table, chosen, take_columns
 from pcamethods_py.errors import DataError
+from pcamethods_py.namespaces import is_foreign
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def numbers_of(data: Any) -> tuple[Any, Plain]:
         )
     if storage.is_dask(values) and np.isnan(values.shape).any():
         raise DataError("The Dask array's chunk sizes are unknown. Call its compute_chunk_sizes() first.")
-    if storage.is_foreign(values):
+    if is_foreign(values):
         return values, Plain()
     if not hasattr(values, "dtype"):
         values = np.asarray(values)

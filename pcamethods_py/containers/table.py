@@ -8,6 +8,7 @@ import pandas as pd
 
 from pcamethods_py.blocks import assemble, storage
 from pcamethods_py.errors import DataError, listed, warn
+from pcamethods_py.namespaces import is_foreign
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ def chosen(subset: Any, variables: pd.Index, argument: str = "subset") -> np.nda
 
 def take_columns(values: Any, positions: np.ndarray) -> Any:
     """Some columns of a matrix in any storage."""
-    if storage.is_foreign(values):
+    if is_foreign(values):
         return storage.take(values, positions, axis=1)
     if storage.is_sparse(values):
         return values.tocsc()[:, positions].asformat(values.format)

@@ -12,6 +12,7 @@ from pcamethods_py.errors import DataError, quiet
 from pcamethods_py.methods import METHODS
 from pcamethods_py.methods.rotated import Rotated
 from pcamethods_py.model import Model, fit_model
+from pcamethods_py.namespaces import is_foreign
 from pcamethods_py.preprocess import Survey
 
 
@@ -46,7 +47,7 @@ class _Hidden:
 def readable(values: Any) -> Any:
     """`values` for many passes: in NumPy, unless it is large and sparse or stored."""
     small = values.shape[0] * values.shape[1] <= BLOCK_CELLS
-    return assemble.in_memory(values) if small or storage.is_foreign(values) else values
+    return assemble.in_memory(values) if small or is_foreign(values) else values
 
 
 def hide(values: Any, fold: Fold, streams: bool = False) -> Any:

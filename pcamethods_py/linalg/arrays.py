@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pcamethods_py.namespaces import namespace
+
 Array = Any  # NumPy's, CuPy's or any other library's that follows the array API
 
 
@@ -12,25 +14,6 @@ class LowRank(NamedTuple):
 
     left: np.ndarray
     right: np.ndarray
-
-
-def namespace(array: Array) -> Any:
-    """The library that `array` belongs to."""
-    if isinstance(array, np.ndarray):
-        return np
-    from array_api_compat import array_namespace
-
-    return array_namespace(array)
-
-
-def cast(array: Array, dtype: Any) -> Array:
-    """`array` in `dtype`, copied only if that changes it."""
-    return array if array.dtype == dtype else namespace(array).astype(array, dtype)
-
-
-def product(factor: Array, data: Array) -> Array:
-    """``factor @ data``, computed in the data's precision and returned in the factor's."""
-    return cast(cast(factor, data.dtype) @ data, factor.dtype)
 
 
 def column_squares(array: Array) -> Array:

@@ -11,7 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack
 
-from pcamethods_py.linalg.arrays import Array, namespace
+from pcamethods_py.linalg.arrays import Array
+from pcamethods_py.namespaces import namespace
 
 _PIECE_CELLS = 2**20  # a batch is worked on in pieces of this size, unpacked
 

@@ -10,12 +10,13 @@ from scipy.linalg import qr
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerRow, Step
 from pcamethods_py.linalg import packed
-from pcamethods_py.linalg.arrays import Array, column_squares, namespace
+from pcamethods_py.linalg.arrays import Array, column_squares
 from pcamethods_py.linalg.gaps import GapLayout, solve_cost
 from pcamethods_py.methods import masked, steps
 from pcamethods_py.methods.base import Fit, Request, run_em
 from pcamethods_py.methods.gaussian import LEAST_NOISE, Regressed
 from pcamethods_py.methods.leading import leading_svd
+from pcamethods_py.namespaces import namespace
 
 _VAGUE = 1e-10  # both parameters of the gamma priors
 _CHECK_EVERY = 10

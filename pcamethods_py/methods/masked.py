@@ -9,7 +9,8 @@ from pcamethods_py.blocks import Block
 from pcamethods_py.blocks.sources import spans
 from pcamethods_py.blocks.step import View
 from pcamethods_py.linalg import packed
-from pcamethods_py.linalg.arrays import Array, product
+from pcamethods_py.linalg.arrays import Array
+from pcamethods_py.namespaces import product
 
 _WORKSPACE_CELLS = 2**21
 _LEAST_SPARSE_WORK = 2**23  # multiplications of the dense product
@@ -49,6 +50,11 @@ def by_row(block: Block, terms: Array) -> Array:
 def by_column(block: Block, terms: Array) -> Array:
     """``terms @ observed``."""
     return _sums(block, terms, by_column=True)
+
+
+def counts(block: Block) -> Array:
+    """Each row's number of observed cells."""
+    return block.observed @ block.xp.ones_like(block.values[0, :])
 
 
 def gram(block: Block, basis: Array) -> Array:

@@ -7,10 +7,11 @@ import numpy as np
 from pcamethods_py.blocks import Blocks
 from pcamethods_py.errors import warn
 from pcamethods_py.linalg import packed
-from pcamethods_py.linalg.arrays import Array, LowRank, namespace
+from pcamethods_py.linalg.arrays import Array, LowRank
 from pcamethods_py.methods import steps
 from pcamethods_py.methods.base import Components, Fit, Projection, Request
 from pcamethods_py.methods.leading import leading_svd
+from pcamethods_py.namespaces import namespace
 from pcamethods_py.progress import track
 
 MOST_MISSING = 0.05

@@ -6,8 +6,9 @@ import numpy as np
 
 from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step
 from pcamethods_py.linalg import packed
-from pcamethods_py.linalg.arrays import Array, LowRank, cast, column_squares, namespace, product
+from pcamethods_py.linalg.arrays import Array, LowRank, column_squares
 from pcamethods_py.methods import masked
+from pcamethods_py.namespaces import cast, namespace, product
 
 
 def surface(block: Block, left: Array, right: Array) -> Array:
@@ -65,7 +66,7 @@ def row_squares(data: Blocks) -> np.ndarray:
 
 
 def _count_observed(block: Block) -> Output:
-    return Output(rows=(block.observed @ block.xp.ones_like(block.values[0, :]),))
+    return Output(rows=(masked.counts(block),))
 
 
 def observed_counts(data: Blocks) -> np.ndarray:

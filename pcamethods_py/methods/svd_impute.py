@@ -44,13 +44,9 @@ def _interpolate(basis: np.ndarray, cells: np.ndarray, values: np.ndarray) -> np
     return np.einsum("kib,ib->kb", points, _trusted_solve(gram, values))
 
 
-def _observed_per_row(block: Block) -> np.ndarray:
-    return block.observed.sum(axis=1).astype(int)
-
-
 def _least_norm(block: Block, basis: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """For each row, the least-squares coefficients of least norm on its observed cells."""
-    size, counts = len(basis), block.derived(_observed_per_row)
+    size, counts = len(basis), block.derived(masked.counts).astype(int)
     gram, cross = masked.gram(block, basis), basis @ block.values.T
     gram[packed.diagonal(size)] += ridge[:, None]
     coefficients = _trusted_solve(gram, cross)

@@ -13,11 +13,12 @@ import numpy as np
 
 from pcamethods_py.blocks import Block, Blocks, Output, Step
 from pcamethods_py.linalg import packed
-from pcamethods_py.linalg.arrays import Array, LowRank, column_squares, namespace, product
+from pcamethods_py.linalg.arrays import Array, LowRank, column_squares
 from pcamethods_py.methods import masked, steps
 from pcamethods_py.methods.base import Fit, Projection, Request, run_em, warn_unsettled
 from pcamethods_py.methods.gaussian import LEAST_NOISE, FilledThenProjected
 from pcamethods_py.methods.leading import leading_svd
+from pcamethods_py.namespaces import namespace, product
 
 # Factors beyond those reported model what would otherwise pass for noise, which improves fills and scores.
 # They stay within half of the shorter side, past which noise and signal can no longer be told apart.

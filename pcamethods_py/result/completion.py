@@ -9,6 +9,7 @@ from pcamethods_py.blocks import assemble, storage
 from pcamethods_py.containers import Table
 from pcamethods_py.errors import DataError
 from pcamethods_py.linalg.arrays import LowRank
+from pcamethods_py.namespaces import is_foreign
 
 _MOST_COPIED, _PROBED = 2**18, 2**12
 
@@ -24,7 +25,7 @@ class Completion:
     def was_na(self) -> Any:
         """Where the data had gaps."""
         values = self.table.values
-        if self.has_gaps or storage.is_lazy(values) or storage.is_foreign(values):
+        if self.has_gaps or storage.is_lazy(values) or is_foreign(values):
             return assemble.find_gaps(values)
         return np.zeros(values.shape, dtype=bool)
 

@@ -14,6 +14,7 @@ from pcamethods_py.imputers.base import Factors, Fill
 from pcamethods_py.imputers.uncertainty import correlated_noise
 from pcamethods_py.imputers.units import Units
 from pcamethods_py.linalg.arrays import LowRank
+from pcamethods_py.namespaces import is_foreign, namespace
 from pcamethods_py.preprocess import Survey, survey
 from pcamethods_py.result import display, filling, trial
 from pcamethods_py.result.matching import match
@@ -266,8 +267,8 @@ class ImputeRes:
         values = self._table.values
         if storage.is_dask(values):
             return require("dask.array", "dask").from_array(matrix, chunks=values.chunks, name=False)
-        if storage.is_foreign(values):
-            return storage.namespace_of(values).asarray(matrix, device=values.device)
+        if is_foreign(values):
+            return namespace(values).asarray(matrix, device=values.device)
         return matrix
 
     def save(self, path: str | os.PathLike[str]) -> None:
