@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pcamethods_py.blocks import storage
+from pcamethods_py.blocks import storage, threads
 from pcamethods_py.blocks.memory import require_memory
 from pcamethods_py.blocks.sources import BLOCK_CELLS, CACHE_CELLS, SLAB_CELLS, spans
 from pcamethods_py.errors import require
@@ -148,18 +148,23 @@ def _subtracted(values: Any, left: Any, right: Any) -> Any:
 def _completed(values: Any, left: Any, right: Any) -> Any:
     xp = namespace(values)
     if xp is np:
-        return _write_gaps(values.astype(storage.float_dtype(values.dtype)), left, right)
+        return _filled_copy(values, left, right)
     return xp.where(xp.isnan(values), _reconstructed(values, left, right), values)
 
 
-def _write_gaps(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+def _filled_copy(values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if values.strides[0] < values.strides[1]:
-        return _write_gaps(values.T, right, left).T
-    for rows in spans(len(values), max(CACHE_CELLS // values.shape[1], 8)):
-        gaps = np.flatnonzero(np.isnan(values[rows]))
-        if len(gaps):
-            values[rows].put(gaps, (left[rows] @ right.T).take(gaps))
-    return values
+        return _filled_copy(values.T, right, left).T
+    completed = np.empty(values.shape, storage.float_dtype(values.dtype))
+
+    def work(parts: list[slice]) -> None:
+        for rows in parts:
+            completed[rows] = values[rows]
+            if len(gaps := np.flatnonzero(np.isnan(completed[rows]))):
+                completed[rows].put(gaps, (left[rows] @ right.T).take(gaps))
+
+    threads.share_out(work, spans(len(values), max(CACHE_CELLS // values.shape[1], 8)), values.size)
+    return completed
 
 
 def _complete_sparse(values: Any, left: np.ndarray, right: np.ndarray) -> Any:

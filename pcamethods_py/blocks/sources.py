@@ -22,7 +22,10 @@ KEPT_CELLS = 2**21  # up to this size, blocks and what they derive are kept from
 def block_length(shape: tuple[int, int], step: Step) -> int:
     """Rows to a block: as many as `step` wants or as fit the cache, and a few blocks for threads to share."""
     n_rows, width = shape[0], shape[1] + step.workspace
-    longest = max(CACHE_CELLS // width, min(step.rows, BLOCK_CELLS // width), 8)
+    # A step with a workspace makes many calls. Long ones let threads overlap, where short ones queue for the GIL.
+    longest = max(
+        CACHE_CELLS * (8 if step.workspace else 1) // width, min(step.rows, BLOCK_CELLS // width), 8
+    )
     count = max(round(n_rows / longest), 1, min(4, n_rows * width // 2**19))
     return -(-n_rows // count)
 
@@ -57,7 +60,7 @@ def _in_threads(source: "Held | Sliced", parts: list[Any], steps: Sequence[Step]
         return fold(itertools.chain.from_iterable(map(source.blocks, run)), steps, merge)
 
     weight = source.shape[0] * (source.shape[1] + steps[-1].workspace)
-    return combine(threads.share_out(work, parts) if weight >= 2**19 else [work(parts)], merge)
+    return combine(threads.share_out(work, parts, weight), merge)
 
 
 class Held:

@@ -17,6 +17,8 @@ from threadpoolctl import ThreadpoolController
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
+_LEAST_SHARED = 2**19
+
 
 @functools.cache
 def _blas() -> ThreadpoolController:
@@ -50,8 +52,10 @@ def borrowed() -> Iterator[int]:
                 _Loan.restore.close()
 
 
-def share_out(work: Callable[[list[Part]], Result], parts: list[Part]) -> list[Result]:
-    """Give each thread a run of consecutive parts, and return their results in order."""
+def share_out(work: Callable[[list[Part]], Result], parts: list[Part], cells: int) -> list[Result]:
+    """Give each thread a run of consecutive parts, if all have enough `cells`. Returns their results in order."""
+    if cells < _LEAST_SHARED:
+        return [work(parts)]
     with borrowed() as allowed:
         count = min(allowed, len(parts))
         runs = [parts[len(parts) * run // count : len(parts) * (run + 1) // count] for run in range(count)]

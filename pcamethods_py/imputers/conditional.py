@@ -117,9 +117,8 @@ def leftover(rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def exact_leftover(rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `leftover`, by a solve for each row."""
-    ones = np.ones((len(rows.gaps), 1))
-    found = rows.layout.condition_each(np.zeros((len(rows.cells), 1)), precision[None], ones)
-    return found.variances[:, 0], found.covariances[:, :, 0] / len(ones)
+    found = rows.layout.condition(np.zeros(len(rows.cells)), precision)
+    return found.variances, found.covariance / len(rows.gaps)
 
 
 def left_out(distances: np.ndarray, influence: np.ndarray | float) -> np.ndarray:
@@ -150,11 +149,10 @@ def exact_fills(values: np.ndarray, model: Mixture) -> np.ndarray:
     centred = np.where(rows.mask, 0.0, values.T - model.means[:, :, None])
     gradients = precisions @ centred
     pulls = -gradients.reshape(len(centred), -1).T[rows.cells]
-    ones = np.ones((len(values), len(centred)))
-    found = GapLayout(rows.gaps, len(centred)).condition_each(pulls, precisions, ones)
+    shifts, log_determinants = GapLayout(rows.gaps, len(centred)).shift_each(pulls, precisions)
     distances = np.einsum("kij,kij->jk", gradients, centred)
-    np.subtract.at(distances, rows.row_of, pulls * found.shifts)
-    volumes = found.log_determinants + np.linalg.slogdet(model.scatters)[1]
+    np.subtract.at(distances, rows.row_of, pulls * shifts)
+    volumes = log_determinants + np.linalg.slogdet(model.scatters)[1]
     evidence = log_densities(np.maximum(distances, 0).T, volumes.T, rows.n_observed, model.degrees)
     shares = normalized(evidence + np.log(model.sizes + 1)[:, None]).T[rows.row_of]
-    return np.vecdot(shares, found.shifts + model.means.T[rows.column_of])
+    return np.vecdot(shares, shifts + model.means.T[rows.column_of])

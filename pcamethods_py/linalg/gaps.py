@@ -15,13 +15,12 @@ class _Batch(NamedTuple):
     columns: np.ndarray  # (size, rows): each gap's variable
 
 
-class Conditionals(NamedTuple):
-    """The gaps under each of several Gaussians, which run along the last axis."""
+class Conditional(NamedTuple):
+    """The gaps, in C order, given their rows' other cells."""
 
-    shifts: np.ndarray  # gaps x Gaussians
-    variances: np.ndarray  # gaps x Gaussians
-    log_determinants: np.ndarray  # rows x Gaussians: of the precision's part in the row's gaps
-    covariances: np.ndarray  # variables x variables x Gaussians: the rows' weighted sum
+    shifts: np.ndarray
+    variances: np.ndarray
+    covariance: np.ndarray  # variables x variables: the sum of the rows', each at its own cells
 
 
 class GapLayout:
@@ -29,7 +28,7 @@ class GapLayout:
 
     def __init__(self, gaps: np.ndarray, copies: int = 1) -> None:
         """`copies` is the number of Gaussians that each row will be solved for at once."""
-        self.n_vars = gaps.shape[1]
+        self.n_rows, self.n_vars = gaps.shape
         self.cells = np.flatnonzero(gaps)  # in C order
         counts = np.bincount(self.cells // self.n_vars, minlength=len(gaps))
         self.width = self.n_vars + int(counts.max())
@@ -50,54 +49,38 @@ class GapLayout:
             first, second = packed.triangle(len(batch.columns))
             yield (batch.columns * self.width)[first] + batch.columns[second]
 
-    def condition(self, values: np.ndarray, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Fill rows drawn from a centred Gaussian, given with zeros in their gaps.
-
-        Returns the filled rows, and the sum of their conditional covariances, each added at its own cells.
-        """
-        # With P the precision, the gaps m have covariance inv(P_mm) and mean -inv(P_mm) (P z)_m.
-        padded = np.eye(self.width)
-        padded[: self.n_vars, : self.n_vars] = precision
-        pull = np.append((values @ -precision).take(self.cells), 0)
-        fills, lower = np.empty_like(pull), np.zeros(padded.size)
+    def _systems(self, pulls: np.ndarray, precisions: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Each batch's cells and pairs, and its equations. Several Gaussians run along the last axis."""
+        padded = np.multiply.outer(np.eye(self.width), np.ones(pulls.shape[1:]))
+        padded[: self.n_vars, : self.n_vars] = precisions
+        padded, pulls = (
+            padded.reshape(-1, *pulls.shape[1:]),
+            np.concatenate([pulls, np.zeros((1, *pulls.shape[1:]))]),
+        )
         for batch, pairs in zip(self.batches, self._pairs or self._find_pairs(), strict=True):
-            fills[batch.cells], inverses = packed.solve_and_invert(padded.take(pairs), pull.take(batch.cells))
-            lower += np.bincount(pairs.ravel(), inverses.ravel(), minlength=padded.size)
-        filled = values.copy()
-        filled.ravel()[self.cells] = fills[:-1]
-        half = lower.reshape(padded.shape)[: self.n_vars, : self.n_vars]
-        return filled, half + half.T - np.diag(half.diagonal())
+            matrices = padded.take(pairs, axis=0).reshape(len(pairs), -1)
+            yield batch.cells, pairs, matrices, pulls.take(batch.cells, axis=0).reshape(len(batch.cells), -1)
 
-    def condition_each(self, pulls: np.ndarray, precisions: np.ndarray, weights: np.ndarray) -> Conditionals:
-        """As `condition`, for all the Gaussians of a mixture at once and from any start in the gaps.
+    def condition(self, pulls: np.ndarray, precision: np.ndarray) -> Conditional:
+        """The gaps under one Gaussian. `pulls` is minus the precision times the centred row, at each gap."""
+        # With P the precision, the gaps m have covariance inv(P_mm), and their mean lies inv(P_mm) pulls away.
+        (shifts, variances), lower = np.empty((2, len(pulls) + 1)), np.zeros(self.width**2)
+        for cells, pairs, matrices, sides in self._systems(pulls, precision):
+            shifts[cells], inverses = packed.solve_and_invert(matrices, sides)
+            variances[cells] = inverses[packed.diagonal(len(cells))]
+            lower += np.bincount(pairs.ravel(), inverses.ravel(), minlength=len(lower))
+        half = lower.reshape(self.width, -1)[: self.n_vars, : self.n_vars]
+        return Conditional(shifts[:-1], variances[:-1], half + half.T - np.diag(half.diagonal()))
 
-        `pulls` is minus the precision times the centred row, at each gap; `weights` has a row for each row.
-        """
-        from scipy.sparse import csc_array
-
+    def shift_each(self, pulls: np.ndarray, precisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of several Gaussians: the shifts, and each row's log determinant of the precision in its gaps."""
         count = len(precisions)
-        padded = np.repeat(np.eye(self.width)[:, :, None], count, axis=2)
-        padded[: self.n_vars, : self.n_vars] = precisions.transpose(1, 2, 0)
-        padded = padded.reshape(-1, count)
-        pulls = np.vstack([pulls, np.zeros(count)])
-        shifts, variances, lower = np.empty_like(pulls), np.empty_like(pulls), np.zeros_like(padded)
-        log_determinants = np.zeros_like(weights)
-        for batch, pairs in zip(self.batches, self._pairs or self._find_pairs(), strict=True):
-            size, rows = len(batch.cells), self.cells[batch.cells[0]] // self.n_vars
-            solved, inverses, measured = packed.solve_invert_and_measure(
-                padded.take(pairs, axis=0).reshape(len(pairs), -1),
-                pulls.take(batch.cells, axis=0).reshape(size, -1),
-            )
-            inverses = inverses.reshape(*pairs.shape, count)
-            shifts[batch.cells] = solved.reshape(size, -1, count)
-            variances[batch.cells] = inverses[packed.diagonal(size)]
-            log_determinants[rows] = measured.reshape(-1, count)
-            inverses *= weights[rows]
-            places = (np.ones(pairs.size), pairs.ravel(), np.arange(pairs.size + 1))
-            lower += csc_array(places, shape=(len(lower), pairs.size)) @ inverses.reshape(-1, count)
-        half = lower.reshape(self.width, self.width, count)[: self.n_vars, : self.n_vars]
-        whole = half + half.transpose(1, 0, 2) * (1 - np.eye(self.n_vars)[:, :, None])
-        return Conditionals(shifts[:-1], variances[:-1], log_determinants, whole)
+        shifts, log_determinants = np.empty((len(pulls) + 1, count)), np.zeros((self.n_rows, count))
+        for cells, _, matrices, sides in self._systems(pulls, precisions.transpose(1, 2, 0)):
+            measures = np.empty(sides.shape[1])
+            shifts[cells] = packed.solve(matrices, sides, measures).reshape(len(cells), -1, count)
+            log_determinants[self.cells[cells[0]] // self.n_vars] = measures.reshape(-1, count)
+        return shifts[:-1], log_determinants
 
 
 def solve_cost(size: np.ndarray | int) -> np.ndarray | float:

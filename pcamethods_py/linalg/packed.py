@@ -129,14 +129,6 @@ def solve_and_invert(
     return _solve(packed, vectors, packed, None, measures), packed
 
 
-def solve_invert_and_measure(
-    packed: np.ndarray, vectors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `solve_and_invert`, and the logarithm of each matrix's determinant."""
-    measures = np.empty(vectors.shape[1])
-    return *solve_and_invert(packed, vectors, measures), measures
-
-
 def posterior(packed: Array, vectors: Array, noise: float) -> tuple[Array, Array]:
     """The means and the second moments of Gaussians with these normal equations. Overwrites `packed`."""
     return _solve(packed, vectors, packed, noise, None), packed

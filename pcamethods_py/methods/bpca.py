@@ -85,8 +85,9 @@ def _layout(block: Block) -> GapLayout:
 def _in_gaps(block: Block, projector: np.ndarray, precision: np.ndarray, noise: float) -> Output:
     """The same sums. Woodbury: solve in the m missing cells, not the k components."""
     layout = block.derived(_layout)
-    filled, covariance = layout.condition(block.values, precision)
-    fills = filled.take(layout.cells)
+    fills, _, covariance = layout.condition((block.values @ -precision).take(layout.cells), precision)
+    filled = block.values.copy()
+    filled.ravel()[layout.cells] = fills
     gap_squares = fills @ fills + noise * (covariance.trace() - len(fills))
     return Output((projector @ (filled.T @ filled + noise * covariance), gap_squares))
 

@@ -73,7 +73,8 @@ def leading_svd(data: Blocks, count: int, start: LowRank | None = None, rough: b
         if (
             len(norms) > 1 and norms[-1] < 1e-3 * norms[0]
         ):  # rounding in the largest components tilts the smallest
-            short = short @ np.linalg.inv(np.linalg.cholesky(short.T @ short)).T
+            short, triangle = np.linalg.qr(short)
+            short *= np.where(triangle.diagonal() < 0, -1, 1)
     if surplus := count - short.shape[1]:
         long = np.column_stack([long, np.zeros((len(long), surplus))])
         short = np.column_stack([short, spare_loadings(data, short, surplus)])

@@ -78,10 +78,7 @@ class Slopes:
             for rows in run:
                 slopes[rows] = self._medians(rows, self.matrix[rows] * inverse, weights)
 
-        if self.matrix.size < 2**19:
-            work(chunks_of(self.matrix))
-        else:
-            threads.share_out(work, chunks_of(self.matrix))
+        threads.share_out(work, chunks_of(self.matrix), self.matrix.size)
         return slopes
 
     def _medians(self, rows: slice, ratios: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -43,8 +43,14 @@ def test_gaps_get_the_gaussian_conditional():
         slopes = np.linalg.solve(covariance[~gap][:, ~gap], covariance[~gap][:, gap]).T
         row[gap] = slopes @ row[~gap]
         total[np.ix_(gap, gap)] += covariance[gap][:, gap] - slopes @ covariance[~gap][:, gap]
-    filled, summed = GapLayout(gaps).condition(values, np.linalg.inv(covariance))
-    np.testing.assert_allclose(filled, expected, atol=1e-10)
+    precision = np.linalg.inv(covariance)
+    pulls = -(values @ precision)[gaps]
+    fills, variances, summed = GapLayout(gaps).condition(pulls, precision)
+    np.testing.assert_allclose(fills, expected[gaps], atol=1e-10)
+    np.testing.assert_allclose(np.bincount(np.nonzero(gaps)[1], variances), total.diagonal())
+    shifts, logs = GapLayout(gaps, 2).shift_each(np.c_[pulls, pulls], np.array([precision, 2 * precision]))
+    np.testing.assert_allclose(shifts, np.c_[fills, fills / 2], atol=1e-10)
+    np.testing.assert_allclose(logs[:, 0], [np.linalg.slogdet(precision[gap][:, gap])[1] for gap in gaps])
     np.testing.assert_allclose(summed, total, atol=1e-8)
 
 
