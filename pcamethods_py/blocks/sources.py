@@ -24,7 +24,7 @@ def block_length(shape: tuple[int, int], step: Step) -> int:
     n_rows, width = shape[0], shape[1] + step.workspace
     # A step with a workspace makes many calls. Long ones let threads overlap, where short ones queue for the GIL.
     longest = max(
-        CACHE_CELLS * (8 if step.workspace else 1) // width, min(step.rows, BLOCK_CELLS // width), 8
+        CACHE_CELLS * (4 if step.workspace else 1) // width, min(step.rows, BLOCK_CELLS // width), 8
     )
     count = max(round(n_rows / longest), 1, min(4, n_rows * width // 2**19))
     return -(-n_rows // count)

@@ -14,7 +14,7 @@ from pcamethods_py.blocks.sources import SLAB_CELLS, spans
 from pcamethods_py.errors import DataError
 from pcamethods_py.io.atomic import whole_file
 
-FORMAT, VERSION = "pcamethods_py", 1
+FORMAT, VERSION = "pcamethods_py", 2
 
 
 def write(path: str | os.PathLike[str], contents: str, arrays: Mapping[str, Any]) -> None:

@@ -15,12 +15,8 @@ def save(result: Any, path: str | os.PathLike[str]) -> None:
     """Write a `PcaRes` or an `ImputeRes` to an HDF5 file, whole or not at all."""
     contents, arrays = encode(result, KINDS, "result")
     # For readers in other languages; `load` works these out anew.
-    shown = (
-        {"scores": result._model.scores, "loadings": result._model.loadings}
-        if isinstance(result, PcaRes)
-        else {}
-    )
-    extra = {name: each for name, each in shown.items() if each is not None}
+    shown = ("scores", "loadings") if isinstance(result, PcaRes) else ()
+    extra = {name: each for name in shown if (each := getattr(result._model, name)) is not None}
     hdf5.write(path, contents, {**arrays, **extra})
 
 

@@ -20,7 +20,7 @@ from pcamethods_py.result import kinds, saving
 from tests.result.version1.make import figures
 from tests.support import low_rank, with_gaps
 
-KEPT = Path(__file__).with_name("version1")
+KEPT = sorted(Path(__file__).parent.glob("version*/*.h5"))
 COMPLETE = low_rank(24, 6)
 GAPPY = with_gaps(COMPLETE, 0.04)
 FRAME = pd.DataFrame(GAPPY, [f"s{i}" for i in range(24)], list("abcdef"))
@@ -220,11 +220,11 @@ def test_foreign_and_absent_files_are_named(path):
 def test_a_newer_version_is_refused(path):
     pm.pca(COMPLETE).save(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(pm.DataError, match=r"version 2.*Upgrade"):
+        file.attrs["format_version"] = 99
+    with pytest.raises(pm.DataError, match=r"version 99.*Upgrade"):
         pm.load(path)
     with pytest.raises(pm.DataError, match="Upgrade"):
-        saving.unpacked(saving.packed(1) | {"format_version": 2})
+        saving.unpacked(saving.packed(1) | {"format_version": 99})
 
 
 def test_only_listed_types_are_built(path):
@@ -274,10 +274,10 @@ def test_cross_validation_stays_with_the_result(path):
     np.testing.assert_array_equal(back.q2, res.q2)
 
 
-@pytest.mark.parametrize("name", ["vbpca", "bpca", "nipals", "robust_pca", "nlpca", "auto"])
-def test_files_of_version_1_load_for_good(name):
-    result = pm.load(KEPT / f"{name}.h5")
-    found, expected = figures(result), json.loads((KEPT / "expected.json").read_text())[name]
+@pytest.mark.parametrize("file", KEPT, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_files_of_every_version_load_for_good(file):
+    result, name = pm.load(file), file.stem
+    found, expected = figures(result), json.loads(file.with_name("expected.json").read_text())[name]
     assert (result.method, found["type"]) == (name, expected["type"])
     assert result.n_missing > 0
     np.testing.assert_allclose(found["filled"], expected["filled"], atol=1e-6)

@@ -44,8 +44,11 @@ def results():
     }
 
 
-if __name__ == "__main__":
-    folder, made = Path(sys.argv[1]), results()
+def keep(folder, made):
     for name, result in made.items():
         result.save(folder / f"{name}.h5")
     (folder / "expected.json").write_text(json.dumps({name: figures(each) for name, each in made.items()}))
+
+
+if __name__ == "__main__":
+    keep(Path(sys.argv[1]), results())
