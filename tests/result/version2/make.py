@@ -12,8 +12,5 @@ from tests.support import low_rank, with_gaps
 
 if __name__ == "__main__":
     values = with_gaps(low_rank(12, 4, rank=2), 0.1)
-    in_mixed_units = pm.impute(values * [1, 1, 1, 1000], "vbpca", orient="variables")
-    keep(
-        Path(sys.argv[1]),
-        {"nlpca": pm.pca(values, "nlpca"), "auto": pm.impute(values), "vbpca": in_mixed_units},
-    )
+    in_mixed_units = pm.impute(values * [1, 1, 1, 1000], orient="variables")
+    keep(Path(sys.argv[1]), {"nlpca": pm.pca(values, "nlpca"), "auto": in_mixed_units})
