@@ -13,12 +13,10 @@ import numpy as np
 import pandas as pd
 
 
-def low_rank(
-    n_rows: int, n_vars: int, rank: int, noise: float = 0.5, seed: int = 0, fall: float = 0.5
-) -> np.ndarray:
-    """`rank` components whose sizes go from 1 + `fall` down to 1 - `fall`, plus noise and column means."""
+def low_rank(n_rows: int, n_vars: int, rank: int, noise: float = 0.5, seed: int = 0) -> np.ndarray:
+    """A falling spectrum of `rank` components, plus noise and column means."""
     rng = np.random.default_rng(seed)
-    scores = rng.standard_normal((n_rows, rank)) * np.linspace(1 + fall, 1 - fall, rank)
+    scores = rng.standard_normal((n_rows, rank)) * np.linspace(1.5, 0.5, rank)
     values = scores @ rng.standard_normal((rank, n_vars))
     values += noise * rng.standard_normal(values.shape, dtype=np.float32)
     return values + rng.standard_normal(n_vars)

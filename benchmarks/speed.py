@@ -33,7 +33,7 @@ class Case(NamedTuple):
     data: tuple[int, int] | str
     n_pcs: int
     missing: float
-    kind: str = ""  # "level": equal components; "surplus": half as many as are fitted
+    rank: int = 0  # where the data has fewer components than are fitted
 
 
 CASES = [
@@ -44,11 +44,10 @@ CASES = [
     Case("bpca", "metabolites", 5, 0.05),
     Case("nipals", (100, 3000), 10, 0.2),
     Case("ppca", (100, 3000), 10, 0.2),
-    Case("ppca", (100, 3000), 10, 0.2, "level"),
-    Case("ppca", (100, 3000), 10, 0.2, "surplus"),
+    Case("ppca", (100, 3000), 10, 0.2, rank=5),
     Case("ppca", (2695, 26), 8, 0.1),
     Case("ppca", (5000, 1000), 20, 0.3),
-    Case("ppca", (5000, 1000), 20, 0.3, "level"),
+    Case("ppca", (5000, 1000), 20, 0.3, rank=10),
     Case("vbpca", (100, 3000), 10, 0.2),
     Case("vbpca", (2695, 26), 8, 0.1),
     Case("svd_impute", (100, 3000), 10, 0.2),
@@ -72,8 +71,7 @@ def truth_of(case: Case) -> np.ndarray:
         return real_table("spellman1998_alpha").dropna(axis=1).to_numpy().T[:3000]
     if case.data == "metabolites":
         return pm.datasets.metabolite_data_complete().to_numpy()
-    rank = min(case.n_pcs // (2 if case.kind == "surplus" else 1), min(case.data) // 3)
-    return low_rank(*case.data, rank=rank, fall=0 if case.kind == "level" else 0.5)
+    return low_rank(*case.data, rank=case.rank or min(case.n_pcs, min(case.data) // 3))
 
 
 def peers_python(folder: Path) -> Path:
@@ -134,7 +132,7 @@ def with_gaps(options: argparse.Namespace) -> None:
                 errors.append(hidden_error(peer[1], gappy, truth))
         real = f"{case.data} " if isinstance(case.data, str) else ""
         label = f"{real}{truth.shape[0]} x {truth.shape[1]}, k {case.n_pcs}, {case.missing:.0%}"
-        label += f", {case.kind}" if case.kind else ""
+        label += f", rank {case.rank}" if case.rank else ""
         print_row(
             [
                 case.method,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcamethods_py.blocks import Block, Blocks, Output, Step
+from pcamethods_py.blocks import Block, Blocks, Output, PerRow, Step
 from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import Array, LowRank, column_squares, sum_of_squares
 from pcamethods_py.linalg.secants import Secants
@@ -23,6 +23,7 @@ from pcamethods_py.methods.taming import Range, tamed
 _ALLOWED_OVERSHOOT = 0.5
 _CHECK_EVERY = 10  # rounds between looks at whether the fills have run away
 _DEPTH = 8
+_LEAST_FOR_NUDGES = 14  # components, from which an exact round costs over twice a cheap one
 _STEEPEST_FALL = 0.95  # of the noise's root in one round, which keeps it positive
 _LEAST_RIDGE = 1e-14  # of the held factor's sum of squares; keeps the solves regular when a fit runs away
 _FAINT = 0.1  # a component's variance over the noise, below which the rounds do not settle its direction
@@ -52,6 +53,16 @@ def _solve_and_pull(block: Block, held: Array, penalty: Array) -> Output:
     return Output((walked @ residuals, walked @ walked.T, sum_of_squares(residuals)), (walked,))
 
 
+def _nudge_and_pull(block: Block, held: Array, inverse: Array, noise: float, walked: Array) -> Output:
+    """The same without a Gram matrix a row: each row takes one step, as if its gaps were evenly spread."""
+    residuals, (size, width) = steps.deflate(block, walked, held).values, held.shape
+    shares = (masked.counts(block) + size) / (width + size)
+    nudge = inverse @ (held @ residuals.T - noise * walked) / shares
+    walked = walked + nudge
+    cross = walked @ residuals - (walked * shares) @ nudge.T @ held
+    return Output((cross, walked @ walked.T, sum_of_squares(residuals)), (walked,))
+
+
 def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
     values, vectors = np.linalg.eigh(matrix)
     return vectors * np.abs(values) ** exponent @ vectors.T
@@ -66,6 +77,9 @@ class _Descent:
         self.identity, squares = np.eye(svd.left.shape[1]), column_squares(svd.left)
         held = (svd.left if data.wide else svd.right * np.sqrt(squares)).T / self.shares.mean()
         point = self._point(held / self.weight**0.5, max(1 - squares.sum() / self.n_observed, 1e-3))
+        if len(held) >= _LEAST_FOR_NUDGES and self.n_observed >= 10 * len(held) * max(data.shape):
+            walked = (svd.right if data.wide else svd.left / np.sqrt(squares + 1e-12)).T * self.weight**0.5
+            point = self._nudged(data.T if data.wide else data, point, walked)
         self.start = _State(point, _Visit(point, np.inf, point, held))
         self.secants, self.rounds = Secants(len(point), _DEPTH), 0
 
@@ -76,6 +90,41 @@ class _Descent:
     def _parts(self, point: np.ndarray) -> tuple[np.ndarray, float]:
         held, noise = point[:-1], float(point[-1]) ** 2 * self.weight / (2 * self.n_observed)
         return held.reshape(len(self.identity), -1), max(noise, LEAST_NOISE, _LEAST_RIDGE * (held @ held))
+
+    def _nudged(self, tall: Blocks, point: np.ndarray, walked: np.ndarray) -> np.ndarray:
+        """A better start, by cheap rounds, for as long as each at least halves the step."""
+        last = np.inf
+        while last > 1e-5:
+            held, noise = self._parts(point)
+            inverse = np.linalg.inv(held @ held.T + noise * self.identity)
+            sums, (walked,) = tall.walk(Step(_nudge_and_pull, held, inverse, noise, PerRow(walked)))
+            image, whitening = self._image(held, noise, noise * inverse, *sums)
+            change = self._size(image - point, sums[1])
+            if not change < last / 2:
+                break
+            point, walked, last = image, whitening @ walked, change
+        return point
+
+    def _image(
+        self,
+        held: np.ndarray,
+        noise: float,
+        covariance: np.ndarray,
+        cross: Array,
+        gram: Array,
+        squares: float,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Where EM's step leads, and what it does to the walked factor."""
+        second, slope = gram / self.weight + covariance, cross / self.weight - covariance @ held
+        # Parameter expansion: give the walked factor unit second moment now, which EM reaches only slowly.
+        whitening = _power(second, -0.5)
+        noise = (squares + self.weight * noise * (len(held) - covariance.trace())) / self.n_observed
+        return self._point(whitening @ (second @ held + slope / self.shares), noise), whitening
+
+    def _size(self, move: np.ndarray, gram: np.ndarray) -> float:
+        """The root mean square of what a move does to the reconstruction."""
+        moved = self._parts(move)[0]
+        return np.sqrt(abs(np.vdot(moved, gram @ moved)) / self.n_cells)
 
     def step(self, state: _State) -> Step:
         held, noise = self._parts(state.point)
@@ -92,20 +141,14 @@ class _Descent:
         objective = misfit - self.weight * np.log(doubts).sum() + self.n_observed * np.log(noise)
         if objective > best.objective + 1e-9 * self.n_observed:
             return self._retreat(state)
-        covariance = vectors * doubts @ vectors.T
-        second, slope = gram / self.weight + covariance, cross / self.weight - covariance @ held
-        # Parameter expansion: give the walked factor unit second moment now, which EM reaches only slowly.
-        image = _power(second, -0.5) @ (second @ held + slope / self.shares)
-        noise = (squares + self.weight * noise * (1 - doubts).sum()) / self.n_observed
-        pull = self._point(image, noise) - state.point
+        pull = self._image(held, noise, vectors * doubts @ vectors.T, cross, gram, squares)[0] - state.point
         if self.rounds > 1:
             self.secants.remember(state.point - best.point, best.pull - pull)
         move = self.secants.times(pull)
         if (fall := -move[-1] / state.point[-1]) > _STEEPEST_FALL:
             move *= _STEEPEST_FALL / fall
-        moved = self._parts(move)[0]
-        change = np.sqrt(abs(np.vdot(moved, gram @ moved)) / self.n_cells)
-        return _State(state.point + move, _Visit(state.point, objective, pull, walked), change)
+        visit = _Visit(state.point, objective, pull, walked)
+        return _State(state.point + move, visit, self._size(move, gram))
 
     def _retreat(self, state: _State) -> _State:
         """After a step that raised the objective: a shorter one, and if that fails too, EM's own."""

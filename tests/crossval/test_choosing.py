@@ -86,11 +86,16 @@ def test_neighbours(method):
     assert list(estimate.variable_wise_error.index) == list(range(0, 30, 5))
 
 
-@pytest.mark.parametrize("method", ["nipals", "robust_pca", "nlpca"])
+@pytest.mark.parametrize("method", ["nipals", "robust_pca"])
 def test_the_other_methods(method):
     estimate = pm.k_estimate(RANK_2, method, [1, 2], fast=True)
     assert estimate.best_n_pcs == 2
     assert estimate.error[1] > 0.6
+
+
+def test_the_network_prefers_two_components_but_for_a_poor_local_minimum():
+    curves = [pm.k_estimate(RANK_2, "nlpca", [1, 2], fast=True, seed=seed).error for seed in range(5)]
+    assert sum(two > max(one + 0.01, 0.9) for one, two in curves) >= 4
 
 
 def test_bad_requests():

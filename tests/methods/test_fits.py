@@ -1,5 +1,6 @@
 """The linear methods against outside truth, and on the inputs where R goes wrong."""
 
+import array_api_strict
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -78,6 +79,18 @@ def test_ppca_restores_exact_data_despite_surplus_components(shape):
     truth = low_rank(*shape, noise=0)
     res = pm.pca(with_gaps(truth, 0.15), "ppca", 6)
     np.testing.assert_allclose(res.complete_obs, truth, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(400, 200), (200, 400)])
+def test_ppca_ends_in_the_same_place_from_its_cheap_start(shape, monkeypatch):
+    values = with_gaps(low_rank(*shape, rank=14), 0.1)
+    nudged = pm.pca(values, "ppca", 14)
+    elsewhere = pm.pca(array_api_strict.asarray(values), "ppca", 14)
+    monkeypatch.setattr("pcamethods_py.methods.ppca._LEAST_FOR_NUDGES", 99)
+    plain = pm.pca(values, "ppca", 14)
+    assert nudged.n_iter < plain.n_iter
+    np.testing.assert_allclose(nudged.complete_obs, plain.complete_obs, atol=1e-3)
+    np.testing.assert_allclose(elsewhere.scores, nudged.scores, atol=1e-6)
 
 
 @pytest.mark.parametrize(("n", "d", "rank"), [(40, 10, 3), (15, 40, 3), (200, 8, 2)])
