@@ -32,7 +32,7 @@ def fit(method: str, values: np.ndarray) -> Any:
 def round_time(method: str, values: np.ndarray) -> float:
     """The shortest round; for the methods without rounds, the whole fit."""
     if method in ("svd", "nipals"):
-        return timed(partial(fit, method, values), budget=0.5)[0]
+        return timed(partial(fit, method, values), budget=5, most=5)[0]
     with round_times() as times:
         fit(method, values)
     return min(times[1:])

@@ -74,18 +74,24 @@ class Blocks:
         rows, sums = self.T.walk(step.swapped(partial(_measure_transposed, step.function)))
         return Output(sums, finish(*rows) if finish else rows)
 
-    def held(self) -> "Blocks":
-        """The blocks with their changes made once and for all, where the data is in memory anyway."""
+    def held(self, spare: "Blocks | None" = None) -> "Blocks":
+        """The blocks with their changes made once and for all, where the data is in memory anyway.
+
+        `spare` is an earlier answer for the same cells, whose memory is overwritten.
+        """
         if not self.source.in_memory or not self.changes:
             return self
-        return replace(self, source=Held(self.gathered()), changes=())
+        return replace(self, source=Held(self.gathered(spare)), changes=())
 
-    def gathered(self) -> Block:
+    def gathered(self, spare: "Blocks | None" = None) -> Block:
         """All blocks as one, in NumPy."""
         tall = self.T if self.wide else self
         if self.on_host and self.source.in_memory and self.shape[0] * self.shape[1] > 2**16:
             order: Any = "F" if self._columns_are_contiguous() != self.wide else "C"
-            values = np.empty(tall.shape, np.float32 if self.single else np.float64, order=order).T
+            if spare:
+                values = (spare.source.whole if self.wide else spare.source.whole.T).values
+            else:
+                values = np.empty(tall.shape, np.float32 if self.single else np.float64, order=order).T
             gaps = np.zeros(tall.shape, bool, order=order).T
             tall.walk(Step(_write, PerRow(values), PerRow(gaps)))
         else:

@@ -50,7 +50,9 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 5000, threshold: flo
         scores, loadings = leading_svd(data, n_pcs)
     else:
         scores, loadings = np.zeros((n_pcs, n_rows)).T, np.zeros((n_pcs, n_vars)).T
+        residual = None
         for done in track(range(n_pcs), "nipals", n_pcs):
-            residual = steps.deflated(data, LowRank(scores[:, :done], loadings[:, :done])) if done else data
-            scores[:, done : done + 1], loadings[:, done : done + 1] = leading_svd(residual.held(), 1)
+            if done:
+                residual = steps.deflated(data, LowRank(scores[:, :done], loadings[:, :done])).held(residual)
+            scores[:, done : done + 1], loadings[:, done : done + 1] = leading_svd(residual or data, 1)
     return Fit(Deflating(loadings), Projection(scores, LowRank(scores, loadings)), n_iter=n_pcs)
