@@ -200,8 +200,14 @@ def fit(data: Blocks, request: Request, *, max_steps: int = 1000, threshold: flo
 
     def ended(descent: _Descent, may_run_away: bool, state: _State) -> bool:
         due = may_run_away and descent.rounds % _CHECK_EVERY == 0
-        wild = due and observed.overshoot(descent.fill(state.best)) > 1.5 * _ALLOWED_OVERSHOOT
-        return state.change < threshold or wild
+        if state.change < threshold or not due:
+            return state.change < threshold
+        # The descent's own fills are quick to look at, but those that would be reported decide.
+        return (
+            observed.overshoot(descent.fill(state.best)) > 1.5 * _ALLOWED_OVERSHOOT
+            and observed.overshoot(_principal_axes(data, descent, state.best, request.centered)[1].fill)
+            > _ALLOWED_OVERSHOOT
+        )
 
     def attempt(strength: float) -> Fit:
         descent = _Descent(data, counts, svd, strength)

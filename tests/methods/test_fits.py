@@ -139,6 +139,14 @@ def test_wild_fills_are_tamed_and_that_is_recorded(method, name):
     assert res.converged
 
 
+def test_ppca_goes_on_while_only_its_inner_fills_are_wild(monkeypatch):
+    looks = iter([9.0, 0.0])  # of the descent's fills, and then of those that would be reported
+    monkeypatch.setattr("pcamethods_py.methods.ppca.Range.overshoot", lambda *_: next(looks, 0.0))
+    res = pm.pca(with_gaps(low_rank(100, 60)), "ppca", 6)
+    assert res.n_iter > 10
+    assert res.converged
+
+
 def test_wild_fills_are_tamed_on_few_samples_of_noise():
     values = with_gaps(np.random.default_rng(0).normal(size=(8, 300)), 0.5)
     res = pm.pca(values, "svd_impute", 3)
