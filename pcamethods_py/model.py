@@ -180,7 +180,7 @@ def fit_model(values: Any, spec: Spec, names: Names | None = None) -> Model:
         method, center = METHODS[name], spec.center
         centered = isinstance(center, bool | np.bool_) and bool(center)
         if centered and method.median:
-            center = spread(medians(values[:, used].T), used, np.nan)
+            center = medians(values.T)
         scaling = learn_scaling(found, center, spec.scale, spec.weights, used)
         if not (found.squares * scaling.weights)[used].any():
             raise DataError(

@@ -129,16 +129,25 @@ def run(program):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
-def test_a_fit_too_large_for_a_memory_cap_is_refused_with_the_way_out():
-    done = run("""
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("pca(values)", "A PCA of 200,000 x 100 values with n_pcs=2 needs about 0.35 GB"),
+        ("pca(values, 'robust_pca')", "A PCA of 200,000 x 100 values"),
+        ("impute(values, 'knn')", "Imputing 200,000 x 100 values with knn needs about 0.48 GB"),
+        ("prep(values)", "A new matrix of 200,000 x 100 values needs about 0.16 GB"),
+    ],
+)
+def test_work_too_large_for_a_memory_cap_is_refused_with_the_way_out(call, message):
+    done = run(f"""
 import resource, numpy as np, psutil, pcamethods_py as pm
 values = np.tile(np.random.default_rng(0).normal(size=(500, 100)), (400, 1))
 values[0, 0] = np.nan
 pm.pca(values[:2000])
-cap = psutil.Process().memory_info().vms + 200_000_000
+cap = psutil.Process().memory_info().vms + 120_000_000
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-pm.pca(values)""")
-    assert "MemoryError: A PCA of 200,000 x 100 values with n_pcs=2 needs about 0.35 GB" in done.stderr
+pm.{call}""")
+    assert f"MemoryError: {message}" in done.stderr
     assert "Zarr" in done.stderr
 
 

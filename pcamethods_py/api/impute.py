@@ -7,6 +7,7 @@ import numpy as np
 
 from pcamethods_py import r_names
 from pcamethods_py.blocks import Blocks, assemble, storage, threads
+from pcamethods_py.blocks.memory import require_memory
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.errors import DataError, choose, flag, warn, whole_number
 from pcamethods_py.imputers import IMPUTERS, auto
@@ -82,6 +83,12 @@ def impute(
     )
     streamed = large and not log and (name == "auto" or (name in METHODS and METHODS[name].streams))
     values = table.values if streamed else _load(table.values, f"{name} with log=True" if log else name)
+    if not streamed:
+        require_memory(
+            8.0 * (3 if filling.borrows(name) else 2) * values.size,
+            f"Imputing {values.shape[0]:,} x {values.shape[1]:,} values with {name}",
+            "Pass an HDF5, Zarr, Dask or memory-mapped array to the default method, which reads it block by block.",
+        )
     with threads.borrowed():
         found = survey(Blocks.of(values), table.names)
         rows, columns = found.row_count > 0, found.count > 0

@@ -100,14 +100,20 @@ def _blockwise(
     if is_foreign(values):
         xp = namespace(values)
         return function(values, *(xp.asarray(factor, device=values.device) for factor in factors))
+    dtype = dtype or storage.float_dtype(values.dtype)
     if not _stays_lazy(values):
+        require_memory(
+            float(dtype.itemsize) * values.shape[0] * values.shape[1],
+            f"A new matrix of {values.shape[0]:,} x {values.shape[1]:,} values",
+            "Pass an HDF5, Zarr, Dask or memory-mapped array, whose results stay lazy.",
+        )
         return function(in_memory(values), *factors)
     values, dask_array = as_dask(values), require("dask.array", "dask")
     left, right = (
         dask_array.from_array(factor, chunks=(chunks, -1), name=False)
         for factor, chunks in zip(factors, values.chunks, strict=True)
     )
-    meta = np.empty((0, 0), dtype or storage.float_dtype(values.dtype))
+    meta = np.empty((0, 0), dtype)
     return dask_array.blockwise(
         partial(_on_chunk, function), "ij", values, "ij", left, "ik", right, "jk", concatenate=True, meta=meta
     )
