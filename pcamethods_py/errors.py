@@ -85,7 +85,7 @@ def whole_number(argument: str, value: object, least: int = 1) -> int:
 
 def flag(argument: str, value: object) -> bool:
     """`value` if it is true or false. Any text would count as true."""
-    if isinstance(value, Sized):
+    if isinstance(value, Sized) and getattr(value, "ndim", None) != 0:
         raise TypeError(f"{argument} must be True or False, not {value!r}.")
     return bool(value)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcamethods_py.blocks import Blocks, assemble, storage
 from pcamethods_py.containers import unwrap
-from pcamethods_py.errors import DataError, listed
+from pcamethods_py.errors import DataError, flag, listed
 from pcamethods_py.preprocess import learn_scaling, per_variable, survey
 
 
@@ -17,13 +17,6 @@ class Prepared(NamedTuple):
     data: Any
     center: np.ndarray
     scale: np.ndarray
-
-
-def flag(argument: str, value: Any) -> bool:
-    """`value` if it is true or false. Any text would count as true."""
-    if isinstance(value, str) or np.ndim(value):
-        raise TypeError(f"{argument} must be True or False, not {value!r}.")
-    return bool(value)
 
 
 def _as_used(center: Any, scale: Any, n_vars: int) -> tuple[np.ndarray, np.ndarray]:

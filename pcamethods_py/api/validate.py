@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from pcamethods_py import r_names
-from pcamethods_py.api.prepare import flag
 from pcamethods_py.blocks import Blocks
 from pcamethods_py.containers import Table, unwrap
 from pcamethods_py.containers.table import chosen
 from pcamethods_py.crossval import choosing, refit
 from pcamethods_py.crossval import folds as folding
 from pcamethods_py.crossval import q2 as validation
-from pcamethods_py.errors import choose, listed, warn, whole_number
+from pcamethods_py.errors import choose, flag, listed, warn, whole_number
 from pcamethods_py.imputers import IMPUTERS
 from pcamethods_py.methods import METHODS
 from pcamethods_py.model import Spec, check_options, load

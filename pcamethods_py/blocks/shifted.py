@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from pcamethods_py.blocks.step import Block
+from pcamethods_py.namespaces import cast
 
 
 class Shifted(Block):
@@ -16,9 +17,7 @@ class Shifted(Block):
     @cached_property
     def values(self) -> Any:
         dtype = self._raw.values.dtype
-        values = self._raw.values - self.xp.astype(self._down, dtype)[:, None] * self.xp.astype(
-            self._across, dtype
-        )
+        values = self._raw.values - cast(self._down, dtype)[:, None] * cast(self._across, dtype)
         values *= self._factor
         return values
 

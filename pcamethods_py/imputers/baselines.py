@@ -46,6 +46,7 @@ def min_prob(values: np.ndarray, *, seed: int = 0, quantile: float = 0.01, width
     counts = len(values) - gaps.sum(axis=0)
     position = share("quantile", quantile) * (counts - 1)
     below, above = (ordered[at(position).astype(int), np.arange(len(counts))] for at in (np.floor, np.ceil))
+    del ordered  # a whole matrix, and nanstd takes two more
     spreads = np.nanstd(values[:, counts > 1], axis=0, ddof=1)
     spread = share("width", width) * (np.median(spreads) if spreads.size else 0.0)
     filled = np.where(gaps, below + position % 1 * (above - below), values)

@@ -114,6 +114,12 @@ def transform(packed: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return result
 
 
+def penalize(packed: Array, penalty: Array) -> Array:
+    """Add one packed matrix to each of the batch, in place."""
+    packed += namespace(packed).asarray(penalty, device=packed.device)[:, None]
+    return packed
+
+
 def solve(packed: Array, vectors: Array, measures: np.ndarray | None = None) -> Array:
     """Solve each positive definite matrix against its own column of `vectors`.
 
@@ -122,11 +128,9 @@ def solve(packed: Array, vectors: Array, measures: np.ndarray | None = None) -> 
     return _solve(packed, vectors, None, None, measures)
 
 
-def solve_and_invert(
-    packed: Array, vectors: Array, measures: np.ndarray | None = None
-) -> tuple[Array, Array]:
+def solve_and_invert(packed: Array, vectors: Array) -> tuple[Array, Array]:
     """As `solve`, and the packed inverses too, which overwrite `packed`."""
-    return _solve(packed, vectors, packed, None, measures), packed
+    return _solve(packed, vectors, packed, None, None), packed
 
 
 def posterior(packed: Array, vectors: Array, noise: float) -> tuple[Array, Array]:

@@ -16,7 +16,6 @@ from pcamethods_py.methods import masked, steps
 from pcamethods_py.methods.base import Fit, Request, run_em
 from pcamethods_py.methods.gaussian import LEAST_NOISE, Regressed
 from pcamethods_py.methods.leading import leading_svd
-from pcamethods_py.namespaces import namespace
 
 _VAGUE = 1e-10  # both parameters of the gamma priors
 _CHECK_EVERY = 10
@@ -70,8 +69,7 @@ def _in_components(block: Block, loadings: Array, penalty: np.ndarray, noise: fl
 
 
 def _posterior(penalty: Array, noise: float, gram: Array, cross: Array) -> tuple[Array, Array]:
-    gram += namespace(gram).asarray(penalty, device=gram.device)[:, None]
-    return packed.posterior(gram, cross, noise)
+    return packed.posterior(packed.penalize(gram, penalty), cross, noise)
 
 
 def _of_variables(block: Block, *arguments: Array) -> Output:

@@ -70,9 +70,8 @@ def leading_svd(data: Blocks, count: int, start: LowRank | None = None, rough: b
     if data.wide:
         norms = np.linalg.norm(long, axis=0)
         long, short = short * norms, long / norms
-        if (
-            len(norms) > 1 and norms[-1] < 1e-3 * norms[0]
-        ):  # rounding in the largest components tilts the smallest
+        # Rounding in the largest components tilts the smallest.
+        if len(norms) > 1 and norms[-1] < 1e-3 * norms[0]:
             short, triangle = np.linalg.qr(short)
             short *= np.where(triangle.diagonal() < 0, -1, 1)
     if surplus := count - short.shape[1]:

@@ -46,9 +46,7 @@ class _State(NamedTuple):
 
 
 def _solve_and_pull(block: Block, held: Array, penalty: Array) -> Output:
-    gram = masked.gram(block, held)
-    gram += penalty[:, None]
-    walked = packed.solve(gram, held @ block.values.T)
+    walked = packed.solve(packed.penalize(masked.gram(block, held), penalty), held @ block.values.T)
     residuals = steps.deflate(block, walked, held).values
     return Output((walked @ residuals, walked @ walked.T, sum_of_squares(residuals)), (walked,))
 

@@ -8,7 +8,7 @@ from pcamethods_py.blocks import Block, Blocks, Output, PerColumn, PerRow, Step
 from pcamethods_py.linalg import packed
 from pcamethods_py.linalg.arrays import Array, LowRank, column_squares
 from pcamethods_py.methods import masked
-from pcamethods_py.namespaces import cast, namespace, product
+from pcamethods_py.namespaces import cast, product
 
 
 def surface(block: Block, left: Array, right: Array) -> Array:
@@ -90,8 +90,7 @@ def normal_equations(basis: np.ndarray, variances: np.ndarray | None = None) -> 
 
 
 def _solve_penalized(penalty: np.ndarray, gram: Array, cross: Array) -> tuple[Array]:
-    gram += namespace(gram).asarray(penalty, device=gram.device)[:, None]
-    return (packed.solve(gram, cross),)
+    return (packed.solve(packed.penalize(gram, penalty), cross),)
 
 
 def regress(

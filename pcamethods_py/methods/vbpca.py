@@ -44,8 +44,7 @@ class _State(NamedTuple):
 def _posterior(gram: Array, cross: Array, penalty: Array, noise: float, size: int) -> _Side:
     """From sums of the other side's moments over observed cells. A factor past `size` is pinned at 1."""
     xp, free = namespace(gram), packed.packed_size(size)
-    pinned, moments = cross.shape[0] > size, gram[:free, :]
-    moments += penalty[:, None]
+    pinned, moments = cross.shape[0] > size, packed.penalize(gram[:free, :], penalty)
     means, _ = packed.posterior(moments, cross[:size, :] - gram[free:-1, :] if pinned else cross, noise)
     if pinned:
         gram[free:, :] = means = xp.concat([means, xp.ones_like(means[:1, :])])

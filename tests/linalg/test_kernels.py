@@ -16,9 +16,9 @@ def batch(size, count):
 def test_packed_solves_equal_lapack(size, count):
     matrices, vectors = batch(size, count)
     measures = np.empty(count)
-    solutions, inverses = packed.solve_and_invert(packed.pack(matrices.T), vectors, measures)
+    solutions, inverses = packed.solve_and_invert(packed.pack(matrices.T), vectors)
+    np.testing.assert_allclose(packed.solve(packed.pack(matrices.T), vectors, measures), solutions, atol=1e-9)
     np.testing.assert_allclose(measures, np.linalg.slogdet(matrices)[1], atol=1e-9)
-    np.testing.assert_allclose(packed.solve(packed.pack(matrices.T), vectors), solutions, atol=1e-9)
     means, moments = packed.posterior(packed.pack(matrices.T), vectors, 0.3)
     np.testing.assert_allclose(means, solutions, atol=1e-9)
     np.testing.assert_allclose(moments, 0.3 * inverses + packed.outer(solutions), atol=1e-9)
