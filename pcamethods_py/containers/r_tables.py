@@ -112,7 +112,9 @@ def _column(kind: np.ndarray, values: np.ndarray, gaps: np.ndarray, levels: np.n
         case "character":
             return np.where(gaps, np.nan, values.astype(object))
         case "time":
-            return pd.to_datetime(values, unit="s").round("us").to_numpy()
+            # Given NaN, pandas rounds memory that it has not set, which now and then overflows.
+            known = np.isfinite(values)
+            return pd.to_datetime(np.where(known, values, 0), unit="s").round("us").where(known).to_numpy()
         case "integer":
             return _integers(values)
         case "logical":

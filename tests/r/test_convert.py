@@ -241,3 +241,18 @@ def test_a_wide_frame_of_mixed_columns_makes_the_round_trip():
         "2",
         "integer",
     ]
+
+
+def test_a_missing_time_is_read_whatever_fresh_memory_holds(monkeypatch):
+    frame, empty = made(SAMPLES), np.empty
+
+    def stale(*arguments, **options):
+        array = empty(*arguments, **options)
+        if array.dtype == np.float64:
+            array[...] = 1e308
+        return array
+
+    monkeypatch.setattr(np, "empty", stale)
+    when = pm.r.from_r(frame)["when"]
+    assert when.isna().tolist() == [False] * 5 + [True]
+    assert when.iloc[4] == pd.Timestamp("2020-01-01 00:00:04")
