@@ -5,7 +5,7 @@ import pcamethods_py
 project = "pcamethods_py"
 release = pcamethods_py.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-exclude_patterns = ["_build", "**/.ipynb_checkpoints"]
+exclude_patterns = ["jupyter_execute", "_build", "**/.ipynb_checkpoints"]
 
 html_theme = "furo"
 html_show_copyright = False

@@ -76,7 +76,9 @@ class Node:
         if self.kind == "LGL" or "factor" in classes:
             return ["NA" if np.isnan(code) else words[int(code)] for code in values]
         if "Date" in classes or "POSIXct" in classes:
-            return list(pd.to_datetime(values, unit="D" if "Date" in classes else "s").astype(str))
+            known = ~np.isnan(values)  # given NaN, pandas rounds memory that it has not set
+            times = pd.to_datetime(np.where(known, values, 0), unit="D" if "Date" in classes else "s")
+            return list(times.where(known).astype(str))
         return self.texts() or ["" if np.isnan(value) else value for value in values.tolist()]
 
     def columns(self) -> list[tuple[str, "Node"]]:
